@@ -1,0 +1,4 @@
+"""Harnest turns a folder into a Google ADK or LangGraph agent.
+
+The root exposes only modules: `from harnest import context, lifecycle`.
+"""

@@ -1,0 +1,1 @@
+"""Translations of an application into ADK and LangGraph objects."""

@@ -1,0 +1,1 @@
+"""Rules and use cases. Nothing here opens a file, socket or process: it asks a port."""

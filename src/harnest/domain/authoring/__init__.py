@@ -1,0 +1,1 @@
+"""What authors declare. Declarations are inert: they connect to nothing."""

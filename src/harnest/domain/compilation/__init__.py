@@ -1,0 +1,1 @@
+"""From a project to a framework-neutral plan, and from the plan to an artifact."""

@@ -1,0 +1,1 @@
+"""Dependency profiles, their locks and when they are stale."""

@@ -1,0 +1,48 @@
+"""Failures that Harnest explains to a person. They are printed as a message, never as a traceback.
+
+HarnestError          the command could not run (exit 2)
+├── InvalidProject    with every fault found
+└── RunFailed         it ran and failed (exit 1)
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+
+class HarnestError(Exception):
+    exit_code = 2
+
+
+class RunFailed(HarnestError):
+    exit_code = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One fault in a user's file. `path` is relative to the project, with forward slashes."""
+
+    path: str
+    cause: str
+    line: int | None = None
+    key: str | None = None
+    repair: str | None = None
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        fault = ": ".join(part for part in (place, self.key, self.cause) if part)
+        return f"{fault}\n  {self.repair}" if self.repair else fault
+
+
+class InvalidProject(HarnestError):
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(diagnostics)
+        heading = [f"{len(self.diagnostics)} problems"] if len(self.diagnostics) > 1 else []
+        super().__init__("\n".join([*heading, *map(str, self.diagnostics)]))
+
+
+def did_you_mean(name: str, options: Iterable[str]) -> str | None:
+    matches = get_close_matches(name, list(options), n=1)
+    return f"Did you mean {matches[0]!r}?" if matches else None

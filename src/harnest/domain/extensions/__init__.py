@@ -1,0 +1,1 @@
+"""Extensions: manifests, ordering, capabilities and lifetime."""

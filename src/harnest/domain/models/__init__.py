@@ -1,0 +1,1 @@
+"""The model port that agents, judges, simulated users and assistants share."""

@@ -1,0 +1,89 @@
+"""The neutral form of a conversation: what models are sent, and what transcripts keep."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be malformed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attachment:
+    """An image or file in a user's message."""
+
+    media_type: str
+    url: str
+    """A `data:` URL, or an address for the model's provider to fetch. Harnest never fetches it."""
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Message:
+    role: Role
+    text: str = ""
+    """For a tool, its result: a string as it is, any other value as JSON."""
+    attachments: tuple[Attachment, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    """The call that a tool message answers."""
+    provider_data: Mapping[str, Any] | None = None
+    """JSON that a provider wants back with its own message, such as signed reasoning."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A JSON Schema of type object."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelRequest:
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    output_schema: Mapping[str, Any] | None = None
+    """The JSON Schema of the final answer."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Generation settings by their Chat Completions names: `temperature`, `max_tokens`, `stop` and so on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.total_tokens + other.total_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelReply:
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    thinking: str = ""
+    usage: Usage | None = None
+    """None unless the provider reported it."""
+    cost_usd: float | None = None
+    model: str | None = None
+    provider: str | None = None
+    finish_reason: str | None = None
+    provider_data: Mapping[str, Any] | None = None
+
+    def as_message(self) -> Message:
+        return Message(
+            role="assistant", text=self.text, tool_calls=self.tool_calls, provider_data=self.provider_data
+        )

@@ -1,0 +1,30 @@
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
+
+from harnest.domain.errors import RunFailed
+from harnest.domain.models.messages import ModelReply, ModelRequest
+
+TextSink = Callable[[str], None]
+
+
+class ModelError(RunFailed):
+    """A model call failed for good. The message is for the developer and holds no key."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
+        """With `on_text`, stream: the pieces it is given add up to the reply's text."""
+
+    async def close(self) -> None:
+        """Release connections. Whoever opened the model closes it."""
+
+
+class Models(Protocol):
+    """Turns what an author declared into a model. This is where variables such as OPENAI_MODEL are read."""
+
+    def open(self, declared: object) -> Model | None:
+        """None for a framework's own model object or name, which Harnest leaves to that framework."""

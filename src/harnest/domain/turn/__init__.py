@@ -1,0 +1,1 @@
+"""One turn of an application, the same on every framework."""

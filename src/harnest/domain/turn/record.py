@@ -1,0 +1,113 @@
+"""What is stored of a turn and of its session. Everything here survives a round trip through JSON."""
+
+import time
+import uuid
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from harnest.domain.models.messages import Attachment, Message, ToolCall, Usage
+from harnest.domain.turn.events import Event
+
+OUTCOME_UNKNOWN = "The call was interrupted and its outcome is unknown: it may have taken effect."
+NOT_RUN = "The call did not run."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One line of a transcript."""
+
+    message: Message
+    author: str | None = None
+    """The agent; None for the user."""
+    thread: str = ""
+    """Empty for the conversation itself; otherwise the one visit of a graph node that may see it."""
+    structured: bool = False
+    """The message's text is the JSON of a value that is not a string."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created_at: float = field(default_factory=time.time)
+
+
+@dataclass(slots=True, kw_only=True)
+class SessionState:
+    """The part of a session that a turn changes in place."""
+
+    state: dict[str, Any] = field(default_factory=dict)
+    application_data: dict[str, Any] = field(default_factory=dict)
+    active_agent: str | None = None
+    native: dict[str, Any] = field(default_factory=dict)
+    """In advanced mode, each framework's own state by framework name: opaque, and versioned by its adapter."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Wait:
+    """Something that only the caller can give: an approval, or the output of a client tool."""
+
+    id: str
+    kind: Literal["approval", "client_tool"]
+    step: str
+    """The journal key of the call that waits."""
+    action: str
+    """`tool:<name>`, `mcp:<client>.<tool>` or `dynamic:<name>`; for a client tool, its name."""
+    arguments: dict[str, Any]
+    message: str = ""
+    expires_at: float
+    status: Literal["pending", "answered", "expired"] = "pending"
+    """`answered` approves, or delivers `output`. A denial ends the turn, so it is never resumed."""
+    output: Any = None
+
+
+@dataclass(slots=True, kw_only=True)
+class TurnRecord:
+    id: str
+    user_id: str
+    session_id: str
+    input: Any
+    """Text, or the JSON object of the agent's input schema."""
+    attachments: tuple[Attachment, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    transport: str | None = None
+    entries: list[Entry] = field(default_factory=list)
+    """This turn's part of the transcript, the user's message first. It is appended when the turn ends."""
+    journal: dict[str, Any] = field(default_factory=dict)
+    """Finished steps by key. A resumed turn returns these in place of doing them again."""
+    started_calls: list[str] = field(default_factory=list)
+    """Ids of the tool calls whose code has begun to run."""
+    waits: list[Wait] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    """What the caller was shown, with adjacent text of one agent folded together."""
+    result: Any = None
+    usage: Usage | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(event["text"] for event in self.events if event["type"] == "message")
+
+    @property
+    def pending(self) -> Wait | None:
+        return next((wait for wait in self.waits if wait.status == "pending"), None)
+
+    def add_result(self, entry: Entry) -> None:
+        """Keep results in the order of their calls, whichever finishes first, so that requests repeat."""
+        call = entry.message.answers
+        at = next(i for i, earlier in enumerate(self.entries) if call in earlier.message.tool_calls)
+        calls = self.entries[at].message.tool_calls
+        before = calls[: calls.index(call)]
+        at += 1
+        while at < len(self.entries) and self.entries[at].message.answers in before:
+            at += 1
+        self.entries.insert(at, entry)
+
+    def close_calls(self, reason: str = NOT_RUN) -> None:
+        """Answer every open call of a turn that ends early: strict providers refuse a call with no result."""
+        answered = {entry.message.answers for entry in self.entries}
+        for entry in list(self.entries):
+            for call in entry.message.tool_calls:
+                if call not in answered:
+                    text = OUTCOME_UNKNOWN if call.id in self.started_calls else reason
+                    self.add_result(result_entry(call, text, entry))
+
+
+def result_entry(call: ToolCall, text: str, request: Entry) -> Entry:
+    return Entry(
+        message=Message(role="tool", text=text, answers=call), author=request.author, thread=request.thread
+    )

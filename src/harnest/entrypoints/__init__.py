@@ -1,0 +1,1 @@
+"""The ways in: command line, agent process, server, Studio and pytest."""

@@ -1,0 +1,24 @@
+"""The composition roots. Override a provider to substitute an adapter."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+# dependency-injector imports FastAPI if it can, only to support it. ADK installs it, which would cost
+# every start a quarter of a second; a None in sys.modules is Python's way to say "not here".
+_HIDDEN = [name for name in ("fastapi", "starlette", "werkzeug", "flask", "yaml") if name not in sys.modules]
+sys.modules.update(dict.fromkeys(_HIDDEN))  # type: ignore[arg-type]
+try:
+    from dependency_injector import containers, providers
+finally:
+    for _name in _HIDDEN:
+        del sys.modules[_name]
+
+__all__ = ["containers", "lazy", "providers"]
+
+
+def lazy(target: str) -> Callable[..., Any]:
+    """`module:name`, imported when first called, so that a command loads only the adapters it uses."""
+    module, name = target.split(":")
+    return lambda *args, **kwargs: getattr(import_module(module), name)(*args, **kwargs)

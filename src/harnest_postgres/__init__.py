@@ -1,0 +1,1 @@
+"""The PostgreSQL store, under its own import name."""
