@@ -1,0 +1,80 @@
+"""The `harnest` command. A command's module is imported only when that command runs."""
+
+from importlib import import_module
+
+import click
+
+from harnest.domain.release import VERSION
+from harnest.entrypoints.cli.application import Application, run_command_line
+
+# Section -> command -> summary. Each command is `command` in the module of its name.
+COMMANDS = {
+    "Build": {
+        "init": "Create an agent project.",
+        "add": "Add a tool, subagent, MCP client, eval or other capability.",
+        "check": "Find faults in a project without running it.",
+        "studio": "Open the visual builder.",
+    },
+    "Run": {
+        "test": "Run unit tests, smoke tests and evals.",
+        "run": "Send the agent a message, or chat with it.",
+        "serve": "Serve the agent over HTTP, with the Playground.",
+    },
+    "Ship": {
+        "compile": "Build a directory artifact or a native executable.",
+        "runtime": "Build a runtime pack that executables share.",
+        "inspect": "Show what a build holds, and why.",
+        "cache": "List and prune the launch caches of executables.",
+    },
+    "Reuse": {
+        "extensions": "Create, find and install extensions.",
+        "plugins": "Install Agent Plugins.",
+        "mcp": "Inspect a project's MCP clients.",
+    },
+    "More": {
+        "env": "Prepare an agent's locked environment.",
+        "doctor": "Check that this machine can run Harnest.",
+        "completion": "Print the completion script for a shell.",
+        "harness": "Build a feature from a spec and have it judged.",
+    },
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), summary) for name, summary in section.items()])
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="harnest", message="%(prog)s %(version)s")
+@click.option(
+    "--python",
+    envvar="HARNEST_PYTHON",
+    metavar="EXE",
+    help="Run agents with this interpreter in place of a managed environment.",
+)
+@click.pass_context
+def harnest(ctx: click.Context, python: str | None) -> None:
+    """Turn a folder into a tested, served and shippable ADK or LangGraph agent.
+
+    \b
+    harnest init helpdesk
+    harnest test helpdesk
+    harnest serve helpdesk
+    """
+    ctx.ensure_object(Application).python = python
+
+
+def main() -> None:
+    run_command_line(harnest)

@@ -1,0 +1,78 @@
+"""What every command shares: the container, printing, and the way failures end the process."""
+
+import json
+import sys
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from harnest.entrypoints.containers.tool import ToolContainer
+
+Container = TypeVar("Container", bound="ToolContainer")
+
+
+class Application:
+    """Results go to stdout; progress, notes and errors go to stderr."""
+
+    python: str | None = None
+
+    @cached_property
+    def container(self) -> "ToolContainer":
+        from harnest.entrypoints.containers.tool import ToolContainer
+
+        return self.compose(ToolContainer)
+
+    def compose(self, container: type[Container]) -> Container:
+        """A container that reports to this terminal and honours the global options."""
+        from harnest.entrypoints.cli.progress import TerminalProgress
+
+        return container(progress=TerminalProgress(self), python=self.python)
+
+    @cached_property
+    def out(self) -> "Console":
+        """For tables and colour. Markup is off, so that users' text stays text: style with `rich.text.Text`."""
+        return _console(stderr=False)
+
+    @cached_property
+    def err(self) -> "Console":
+        return _console(stderr=True)
+
+    def say(self, text: str) -> None:
+        click.echo(text)
+
+    def note(self, text: str) -> None:
+        click.echo(text, err=True)
+
+    def say_json(self, value: Any, *, indent: int | None = 2) -> None:
+        click.echo(json.dumps(value, indent=indent, sort_keys=True, ensure_ascii=False))
+
+
+pass_application = click.make_pass_decorator(Application, ensure=True)
+
+
+def _console(*, stderr: bool) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def run_command_line(command: click.Command, program: str = "harnest") -> NoReturn:
+    """Exit with 0 on success, 1 if the work ran and failed, 2 if it could not run, 130 on an interrupt."""
+    try:
+        sys.exit(command.main(prog_name=program, standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except Exception as error:
+        from harnest.domain.errors import HarnestError
+
+        if not isinstance(error, HarnestError | OSError):
+            raise
+        click.echo(f"{program}: {error}", err=True)
+        sys.exit(getattr(error, "exit_code", 2))
