@@ -1,0 +1,1 @@
+"""Loading authored code into one application, and starting and stopping it."""

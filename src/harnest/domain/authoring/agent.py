@@ -1,0 +1,80 @@
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A model with instructions, tools and subagents. What its folder holds is added to what is given here."""
+
+    name: str
+    model: Any
+    """A connector such as `LiteLLMModel`, or the framework's own model object or name."""
+    instruction: str | None = None
+    """In place of the folder's instructions.md."""
+    description: str = ""
+    """Tells other agents when to hand the conversation to this one."""
+    tools: Sequence[Callable[..., Any]] = ()
+    subagents: Sequence["Agent | AdvancedAgent"] = ()
+    mcp: Sequence[Any] = ()
+    input_schema: type[BaseModel] | None = None
+    output_key: str | None = None
+    """The session state key that receives the answer."""
+    output_schema: type[BaseModel] | None = None
+    generate_content_config: Any = None
+    """Generation settings: a mapping, or ADK's `GenerateContentConfig`."""
+    history: Literal["session", "turn"] = "session"
+    sandboxes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        require_name("Agent name", self.name)
+        if self.model is None or (isinstance(self.model, str) and not self.model.strip()):
+            raise ValueError(f"Agent {self.name!r} needs a model")
+        if self.history not in ("session", "turn"):
+            raise ValueError(f"history must be 'session' or 'turn', not {self.history!r}")
+        require_schema("input_schema", self.input_schema)
+        require_schema("output_schema", self.output_schema)
+        for field in ("tools", "subagents", "mcp", "sandboxes"):
+            values = getattr(self, field)
+            if isinstance(values, str) or not isinstance(values, Sequence):
+                raise TypeError(f"{field} must be a list, not {type(values).__name__}")
+            object.__setattr__(self, field, tuple(values))
+
+    @staticmethod
+    def advanced(
+        target: Any,
+        *,
+        name: str | None = None,
+        input_adapter: Callable[[Any, dict[str, Any]], Any] | None = None,
+        output_adapter: Callable[[Any], Any] | None = None,
+    ) -> "AdvancedAgent":
+        """Wrap an ADK app, agent or node, or a compiled LangGraph graph.
+
+        `input_adapter(text, state)` builds the native input, and `output_adapter(output)` converts the result.
+        """
+        native = getattr(target, "root_agent", target)
+        name = name or getattr(native, "name", None) or "agent"
+        require_name("Agent name", name)
+        return AdvancedAgent(target, name, input_adapter, output_adapter)
+
+
+@dataclass(frozen=True)
+class AdvancedAgent:
+    target: Any
+    name: str
+    input_adapter: Callable[[Any, dict[str, Any]], Any] | None = None
+    output_adapter: Callable[[Any], Any] | None = None
+
+
+def require_name(what: str, name: object) -> None:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ValueError(f"{what} must be letters, digits and underscores, not {name!r}")
+    if name == "user":
+        raise ValueError(f"{what} cannot be 'user', which names the caller")
+
+
+def require_schema(what: str, schema: object) -> None:
+    if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        raise TypeError(f"{what} must be a Pydantic model class, not {schema!r}")

@@ -1,0 +1,127 @@
+import functools
+import inspect
+import re
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from harnest.domain.authoring.calling import call_off_loop
+from harnest.domain.authoring.invocation import ContextUnavailableError, current_invocation
+from harnest.domain.authoring.values import as_text, json_value
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class ApprovalError(RuntimeError):
+    pass
+
+
+class ApprovalDenied(ApprovalError):
+    pass
+
+
+class ApprovalExpired(ApprovalError):
+    pass
+
+
+class ApprovalEnforcementError(ApprovalError):
+    """Guarded code was reached where nobody can be asked."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ApprovalPolicy:
+    message: str
+    timeout_seconds: float = 900
+    on_timeout: Literal["deny"] = "deny"
+    tools: tuple[str, ...] | None = None
+    """On an MCP client, the remote tools that need approval; None means all."""
+
+    def __post_init__(self) -> None:
+        if not self.message.strip():
+            raise ValueError("An approval needs a message for the person who decides")
+        if self.timeout_seconds <= 0:
+            raise ValueError("timeout_seconds must be above 0")
+        if self.on_timeout != "deny":
+            raise ValueError("on_timeout must be 'deny': silence never approves")
+
+    def question(self, arguments: Mapping[str, Any]) -> str:
+        # One pass and no str.format, so that an argument's own braces stay text.
+        return PLACEHOLDER.sub(
+            lambda match: as_text(arguments[match[1]]) if match[1] in arguments else match[0], self.message
+        )
+
+
+def approval_policy(function: object) -> ApprovalPolicy | None:
+    return getattr(function, "__harnest_approval__", None)
+
+
+_granted: ContextVar[ApprovalPolicy | None] = ContextVar("granted_approval", default=None)
+
+
+@contextmanager
+def granted(policy: ApprovalPolicy | None) -> Iterator[None]:
+    """Let one call through the policy's gate. The turn uses this once a stored approval is given."""
+    token = _granted.set(policy)
+    try:
+        yield
+    finally:
+        _granted.reset(token)
+
+
+def require_human_approval(
+    *,
+    message: str,
+    timeout_seconds: float = 900,
+    on_timeout: Literal["deny"] = "deny",
+    tools: Sequence[str] | None = None,
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Guard a tool, a client tool or an MCP `client()`. `{name}` in the message is that argument's value."""
+    if isinstance(tools, str):
+        raise TypeError("tools must be a list of names")
+    policy = ApprovalPolicy(
+        message=message,
+        timeout_seconds=timeout_seconds,
+        on_timeout=on_timeout,
+        tools=None if tools is None else tuple(tools),
+    )
+
+    def guard(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        async def gate(*args: Any, **kwargs: Any) -> Any:
+            if _granted.get() is not policy:  # Called by other code, not by the model.
+                arguments = inspect.signature(function).bind(*args, **kwargs).arguments
+                await _ask(f"tool:{function.__name__}", policy, arguments)
+            with granted(None):
+                return await call_off_loop(function, *args, **kwargs)
+
+        gate.__dict__["__harnest_approval__"] = policy
+        return gate
+
+    return guard
+
+
+@asynccontextmanager
+async def request_human_approval(
+    *,
+    action: str,
+    message: str,
+    arguments: Mapping[str, Any] | None = None,
+    timeout_seconds: float = 900,
+    on_timeout: Literal["deny"] = "deny",
+) -> AsyncIterator[None]:
+    """Guard one block. Its code waits in this process, so the wait does not survive a restart."""
+    policy = ApprovalPolicy(message=message, timeout_seconds=timeout_seconds, on_timeout=on_timeout)
+    await _ask(f"dynamic:{action}", policy, arguments or {})
+    yield
+
+
+async def _ask(action: str, policy: ApprovalPolicy, arguments: Mapping[str, Any]) -> None:
+    try:
+        invocation = current_invocation()
+    except ContextUnavailableError:
+        raise ApprovalEnforcementError(
+            f"{action} needs a human's approval, so it runs only in a turn"
+        ) from None
+    await invocation.approve(action, policy, json_value(dict(arguments)))

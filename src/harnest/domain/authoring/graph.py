@@ -1,0 +1,131 @@
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from harnest.domain.authoring.agent import require_name, require_schema
+from harnest.domain.errors import did_you_mean
+
+START = "START"
+RouteValue = bool | int | str
+Route = RouteValue | Sequence[RouteValue]
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    route: Route | None = None
+    """With none, the edge always fires."""
+
+    def __post_init__(self) -> None:
+        _route_values(self.route)
+
+    def fires(self, route: Route | None) -> bool:
+        return self.route is None or bool(_route_values(self.route) & _route_values(route))
+
+
+@dataclass(frozen=True)
+class Event:
+    """What a node returns to do more than pass a value on."""
+
+    output: Any = None
+    route: Route | None = None
+    message: str | None = None
+    """Shown to the user as assistant text."""
+    state_delta: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _route_values(self.route)
+        if self.message is not None and not isinstance(self.message, str):
+            raise TypeError(f"An Event's message is text, not {type(self.message).__name__}")
+        if self.output is None and self.route is None and self.message is None and not self.state_delta:
+            raise ValueError("An Event needs an output, a route, a message or a state_delta")
+
+
+@dataclass(frozen=True)
+class Join:
+    """Waits for every incoming edge, then passes on their outputs by source node."""
+
+
+@dataclass(frozen=True)
+class GraphContext:
+    state: Mapping[str, Any]
+    """The session's state, read-only: return an `Event` with `state_delta` to change it."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    nodes: Mapping[str, Any]
+    """Each a function, an `Agent`, a `Graph`, a `Join()`, a native node, or a discovered tool's or subagent's name."""
+    edges: Sequence[Edge]
+    description: str = ""
+    max_concurrency: int | None = None
+    output_schema: type[BaseModel] | None = None
+
+    def __post_init__(self) -> None:
+        require_name("Graph name", self.name)
+        require_schema("output_schema", self.output_schema)
+        object.__setattr__(self, "nodes", dict(self.nodes))
+        object.__setattr__(self, "edges", tuple(self.edges))
+        if faults := self._node_faults() + self._edge_faults() or self._unreachable():
+            raise ValueError(f"Graph {self.name!r}: {'; '.join(faults)}")
+
+    def _node_faults(self) -> list[str]:
+        faults = [] if self.nodes else ["it has no nodes"]
+        if self.max_concurrency is not None and self.max_concurrency < 1:
+            faults.append("max_concurrency must be at least 1")
+        for name in self.nodes:
+            if not (isinstance(name, str) and name.isidentifier()) or name in (START, "__START__"):
+                faults.append(f"{name!r} cannot name a node")
+        return faults
+
+    def _edge_faults(self) -> list[str]:
+        faults, seen = [], set()
+        for edge in self.edges:
+            if not isinstance(edge, Edge):
+                faults.append(f"{edge!r} is not an Edge")
+                continue
+            arrow = f"the edge {edge.source} -> {edge.target}"
+            for end in [edge.target] if edge.source == START else [edge.source, edge.target]:
+                if end not in self.nodes:
+                    faults.append(
+                        f"{arrow} names no node {end!r}. {did_you_mean(end, self.nodes) or ''}".strip()
+                    )
+            if (edge.source, edge.target) in seen:
+                faults.append(f"{arrow} is repeated; give one edge a list of routes")
+            seen.add((edge.source, edge.target))
+            if edge.route is not None and (
+                edge.source == START or isinstance(self.nodes.get(edge.target), Join)
+            ):
+                faults.append(f"{arrow} cannot have a route")
+        return faults
+
+    def _unreachable(self) -> list[str]:
+        targets = defaultdict(set)
+        for edge in self.edges:
+            targets[edge.source].add(edge.target)
+        reached, frontier = set(), [START]
+        while frontier:
+            found = targets[frontier.pop()] - reached
+            reached |= found
+            frontier.extend(found)
+        return [f"no path from START reaches {name!r}" for name in self.nodes if name not in reached]
+
+
+def _route_values(route: Route | None) -> set[tuple[type, RouteValue]]:
+    """Each value with its type, since `True == 1` must not match."""
+    if route is None:
+        return set()
+    values = route if isinstance(route, list | tuple) else [route]
+    typed = {(kind, value) for value in values if (kind := _route_kind(value))}
+    if not values or not all(map(_route_kind, values)):
+        raise ValueError(f"A route is a bool, an int, a str or a non-empty list of them, not {route!r}")
+    return typed
+
+
+def _route_kind(value: object) -> type | None:
+    return next((kind for kind in (bool, int, str) if isinstance(value, kind)), None)

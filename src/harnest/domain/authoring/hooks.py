@@ -1,0 +1,115 @@
+"""What hooks are given, and what they return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+
+class _Sentinel(Enum):
+    UNCHANGED = "unchanged"
+    DROP_EVENT = "drop event"
+
+
+UNCHANGED = _Sentinel.UNCHANGED
+DROP_EVENT = _Sentinel.DROP_EVENT
+
+
+@dataclass(frozen=True)
+class Flow:
+    """A hook's decision: go on, perhaps with a replacement, or finish with a result."""
+
+    finished: bool
+    value: Any
+
+
+class _Steering:
+    def next(self, replacement: Any = UNCHANGED) -> Flow:
+        return Flow(False, replacement)
+
+    def finish(self, result: Any) -> Flow:
+        """Before an operation, skip it; after one, skip the later hooks."""
+        return Flow(True, result)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HookContext(_Steering):
+    framework: str
+    agent_name: str
+    invocation_id: str
+    user_id: str
+    session_id: str
+    metadata: Mapping[str, Any]
+    attributes: dict[str, Any]
+    """Shared by the hooks of one run."""
+    tool_name: str | None = None
+    client_name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HTTPHookContext(_Steering):
+    transport: str
+    method: str
+    path: str
+    user_id: str | None = None
+
+
+@dataclass(frozen=True)
+class InvocationRequest:
+    input: Any
+    user_id: str
+    session_id: str
+    invocation_id: str
+    metadata: Mapping[str, Any]
+    state_delta: Mapping[str, Any]
+    transport: str | None = None
+
+
+@dataclass(frozen=True)
+class InvocationResult:
+    text: str
+    events: Sequence[dict[str, Any]]
+    result: Any
+    session_id: str
+    metadata: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ModelMessage:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelCallRequest:
+    model: str
+    messages: Sequence[ModelMessage]
+
+
+@dataclass(frozen=True)
+class ModelCallResponse:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolCallRequest:
+    name: str
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MCPToolCallRequest:
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class HTTPCallRequest:
+    method: str
+    path: str
+
+
+@dataclass(frozen=True)
+class HTTPResponseHead:
+    status_code: int
+    headers: Any

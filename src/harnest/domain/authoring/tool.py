@@ -1,0 +1,121 @@
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+from pydantic import BaseModel
+
+from harnest.domain.authoring.agent import require_schema
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class ClientToolError(RuntimeError):
+    """A client tool has no caller to answer it, or the caller did not answer in time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolDeclaration:
+    description: str
+    output_schema: type[BaseModel] | None = None
+    client_timeout_seconds: float | None = None
+    """Set for a client tool."""
+
+
+def tool_declaration(function: object) -> ToolDeclaration | None:
+    return getattr(function, "__harnest_tool__", None) if inspect.isfunction(function) else None
+
+
+@overload
+def tool(function: Function, /) -> Function: ...
+@overload
+def tool(
+    *,
+    description: str | None = None,
+    output_schema: type[BaseModel] | None = None,
+    durable: bool = False,
+    permission: str | None = None,
+) -> Callable[[Function], Function]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    description: str | None = None,
+    output_schema: type[BaseModel] | None = None,
+    durable: bool = False,
+    permission: str | None = None,
+) -> Any:
+    """Offer a function to the model. It stays an ordinary function for tests and other code."""
+    _refuse_unbuilt(durable=durable, permission=permission)
+
+    def declare(function: Function) -> Function:
+        return _declared(function, description, output_schema)
+
+    return declare(function) if function else declare
+
+
+@overload
+def client_tool(function: Function, /) -> Function: ...
+@overload
+def client_tool(
+    *,
+    description: str | None = None,
+    timeout_seconds: float = 300,
+    output_schema: type[BaseModel] | None = None,
+    permission: str | None = None,
+) -> Callable[[Function], Function]: ...
+def client_tool(
+    function: Any = None,
+    /,
+    *,
+    description: str | None = None,
+    timeout_seconds: float = 300,
+    output_schema: type[BaseModel] | None = None,
+    permission: str | None = None,
+) -> Any:
+    """A tool that the caller runs. The turn waits for its output; the function's body never runs."""
+    _refuse_unbuilt(permission=permission)
+    if timeout_seconds <= 0:
+        raise ValueError("timeout_seconds must be above 0")
+
+    def declare(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        async def refuse(*args: Any, **kwargs: Any) -> Any:
+            raise ClientToolError(
+                f"{function.__name__} is a client tool: only a served agent's model calls it"
+            )
+
+        return _declared(refuse, description, output_schema, timeout_seconds)
+
+    return declare(function) if function else declare
+
+
+def describe(function: Callable[..., Any], description: str | None = None) -> str:
+    if text := (description or inspect.getdoc(function) or "").strip():
+        return text
+    raise ValueError(f"Tool {function.__name__!r} needs a docstring: it tells the model when to call it")
+
+
+def _declared(
+    function: Function,
+    description: str | None,
+    output_schema: type[BaseModel] | None,
+    client_timeout_seconds: float | None = None,
+) -> Function:
+    if not inspect.isfunction(function):
+        raise TypeError(f"A tool is a function, not {function!r}; give a description as description=...")
+    require_schema("output_schema", output_schema)
+    function.__dict__["__harnest_tool__"] = ToolDeclaration(
+        description=describe(function, description),
+        output_schema=output_schema,
+        client_timeout_seconds=client_timeout_seconds,
+    )
+    return function
+
+
+def _refuse_unbuilt(**options: object) -> None:
+    # Ignoring one would leave a tool less protected than its author believes.
+    for name, value in options.items():
+        if value:
+            raise NotImplementedError(f"{name}= is not built in this release of Harnest")

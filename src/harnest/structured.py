@@ -1,0 +1,5 @@
+"""Structured output."""
+
+from harnest.domain.authoring.output import StructuredOutputError
+
+__all__ = ["StructuredOutputError"]
