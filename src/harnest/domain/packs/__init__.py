@@ -1,0 +1,1 @@
+"""Runtime packs, executables and their launch cache."""
