@@ -1,0 +1,58 @@
+"""What the syntaxes share."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harnest.domain.errors import Diagnostic, InvalidProject
+
+Key = tuple[str | int, ...]
+"""The way to a value: mapping keys and list positions."""
+
+MAX_DEPTH = 64
+TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+REPEATED = "is given twice"
+KEEP_ONE = "Keep one of the two."
+
+
+@dataclass(frozen=True)
+class Parsed:
+    data: Any
+    find_lines: Callable[[], Mapping[Key, int]]
+    """Called only when there is a fault to place."""
+    spellings: Mapping[Key, str] = field(default_factory=dict)
+    """Unquoted numbers and booleans as they were typed."""
+
+
+def dotted(key: Key) -> str | None:
+    text = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
+    return text.removeprefix(".") or None
+
+
+def refusal(
+    path: str, cause: str, repair: str | None = None, *, line: int | None = None, key: Key = ()
+) -> InvalidProject:
+    return InvalidProject([Diagnostic(path=path, line=line, key=dotted(key), cause=cause, repair=repair)])
+
+
+def check_depth(data: Any, path: str) -> None:
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return
+    raise refusal(path, TOO_DEEP)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def uncapitalised(message: str) -> str:
+    return re.sub(r"^[A-Z](?=[a-z])", lambda initial: initial[0].lower(), message)
