@@ -23,6 +23,9 @@ class Entry:
     """Empty for the conversation itself; otherwise the one visit of a graph node that may see it."""
     structured: bool = False
     """The message's text is the JSON of a value that is not a string."""
+    public_text: str | None = None
+    """What callers may read, where that is not the message's text: an exception's detail, hidden narration
+    and what a hook dropped are for the model alone."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: float = field(default_factory=time.time)
 
