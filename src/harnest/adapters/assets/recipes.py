@@ -1,4 +1,4 @@
-"""How each asset is built. The wheel's build hook runs this file too, so it needs only the standard library."""
+"""How each asset is built. The build hook runs this file too, so it needs only the standard library."""
 
 import hashlib
 import os

@@ -1,0 +1,3 @@
+module harnest/launcher
+
+go 1.19
