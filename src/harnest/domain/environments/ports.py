@@ -55,6 +55,7 @@ class Interpreters(Protocol):
 
 @dataclass(frozen=True)
 class VirtualEnvironment:
+    folder: Path
     python: Path
     packages: Path
 
@@ -63,13 +64,15 @@ class VirtualEnvironments(Protocol):
     def at(self, folder: Path, version: str) -> VirtualEnvironment:
         """Where an environment in that folder keeps things. It need not exist."""
 
-    def staged(
-        self, folder: Path, version: str, *, start_from: "Path | None", python: Path
+    def created(
+        self, folder: Path, version: str, *, python: Path
     ) -> AbstractContextManager[VirtualEnvironment]:
-        """An environment that takes `folder`'s place only if the block succeeds.
+        """An empty environment that takes `folder`'s place only if the block succeeds."""
 
-        It begins as a copy of the environment `start_from`, or else empty, on the interpreter `python`.
-        """
+    def copied(
+        self, folder: Path, version: str, *, source: Path, built_in: Path
+    ) -> AbstractContextManager[VirtualEnvironment]:
+        """Likewise, but a copy of `source`, whose scripts name the folder `built_in`."""
 
     def compile_bytecode(self, python: Path, folders: Sequence[Path]) -> None: ...
 

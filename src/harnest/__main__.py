@@ -1,0 +1,3 @@
+from harnest.entrypoints.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Python on this machine: interpreters, virtual environments and the running Harnest."""

@@ -1,0 +1,1 @@
+"""uv and pip-tools, which read and write the same pins."""

@@ -1,0 +1,30 @@
+"""What the two resolvers do alike."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from harnest.domain.environments.ports import ResolutionFailed
+from harnest.domain.processes import Command, Processes
+
+
+def run_resolver(
+    processes: Processes, arguments: Sequence[str | Path], folder: Path, variables: Mapping[str, str | None]
+) -> str:
+    """Its standard output. Variables with no value are left as the user has them."""
+    environment = {
+        **os.environ,
+        "NO_COLOR": "1",
+        **{name: value for name, value in variables.items() if value},
+    }
+    done = processes.run(Command(arguments, cwd=folder, environment=environment))
+    if done.code:
+        # pip-tools follows its explanation with a traceback of its own.
+        explanation, _, traceback = done.stderr.partition("Traceback (most recent call last):")
+        raise ResolutionFailed(explanation.strip() or traceback.strip().rpartition("\n")[2])
+    return done.stdout
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
