@@ -1,0 +1,4 @@
+import { mount } from "../shared/mount";
+import { Brand } from "../shared/brand";
+
+mount(<Brand product="Studio" />);
