@@ -45,6 +45,9 @@ class Files(Protocol):
     def write(self, path: Path, content: bytes, *, mode: int | None = None) -> None:
         """Replace the file atomically and durably, making its folders. With no mode, it keeps its own."""
 
+    def append(self, path: Path, content: bytes) -> None:
+        """Add to a log, making its folders."""
+
     def copy(self, source: Path, target: Path) -> None:
         """Copy one file with its mode, making its folders. Not atomic: for filling a staged folder."""
 
