@@ -1,0 +1,91 @@
+"""Every provider that does not speak OpenAI's protocol."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from harnest.adapters.models.wire import parse_reply, request_body
+from harnest.domain.models.messages import ModelReply, ModelRequest
+from harnest.domain.models.ports import ModelError, TextSink
+from harnest.domain.models.retries import TransientModelError, refusal
+from harnest.domain.redaction import redact
+
+# Left alone, LiteLLM downloads tables from GitHub, fetches the addresses in users' messages,
+# and loads any .env above it. A user who sets one of these keeps their value.
+STAY_HOME = {
+    "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
+SECRET_WORDS = ("key", "token", "secret", "credentials")
+
+
+@cache
+def _import_litellm() -> Any:
+    for name, value in STAY_HOME.items():
+        os.environ.setdefault(name, value)
+    import litellm
+
+    litellm.suppress_debug_info = True  # It prints to stdout.
+    litellm.disable_hf_tokenizer_download = True
+    return litellm
+
+
+class ModelThroughLiteLLM:
+    """LiteLLM reads each provider's own variables, such as ANTHROPIC_API_KEY, from the process."""
+
+    def __init__(self, name: str, keywords: Mapping[str, Any], *, prompt_cache: bool) -> None:
+        self.name = name
+        self._keywords = keywords
+        self._marks_cache = prompt_cache and "claude" in name  # Other models cache without being asked.
+        self._litellm: Any = None
+
+    async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
+        if self._litellm is None:  # It takes seconds, during which a server must go on answering.
+            self._litellm = await asyncio.to_thread(_import_litellm)
+        arguments = request_body(request, self.name, self._keywords, stream=on_text is not None)
+        if self._marks_cache:
+            arguments.setdefault("cache_control_injection_points", [dict(point) for point in CACHE_POINTS])
+        try:
+            response = await self._litellm.acompletion(model=self.name, max_retries=0, **arguments)
+        except Exception as error:
+            raise self._failure(error) from None
+        if on_text is not None:
+            response = await self._read_stream(response, on_text)
+        cost = response._hidden_params.get("response_cost")
+        return parse_reply(response.model_dump(warnings=False), request, self.name, cost or None)
+
+    async def close(self) -> None:
+        """LiteLLM keeps one pool for the whole process, and closes it at exit."""
+
+    async def _read_stream(self, stream: Any, on_text: TextSink) -> Any:
+        chunks = []
+        try:
+            while chunk := await self._next(stream):
+                chunks.append(chunk)
+                if chunk.choices and (text := chunk.choices[0].delta.content):
+                    on_text(text)
+        finally:
+            await stream.aclose()
+        if not chunks:
+            raise TransientModelError(f"{self.name} sent an empty reply")
+        return self._litellm.stream_chunk_builder(chunks)
+
+    async def _next(self, stream: Any) -> Any:
+        try:
+            return await anext(stream, None)
+        except Exception as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> ModelError:
+        settings = {**os.environ, **self._keywords}
+        secrets = [value for name, value in settings.items() if name.lower().endswith(SECRET_WORDS)]
+        said = redact(str(error), secrets).partition("\nTraceback")[0].strip()
+        headers = getattr(error, "litellm_response_headers", None) or {}
+        status = getattr(error, "status_code", 400)
+        return refusal(f"{self.name} failed: {said}", status, {k.lower(): v for k, v in headers.items()})

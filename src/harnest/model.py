@@ -1,0 +1,54 @@
+"""The models an agent can use."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from harnest.domain.application.current import framework_name
+from harnest.domain.authoring import model as _declared
+from harnest.domain.authoring.model import ModelConnector
+from harnest.domain.models.deferred import DeferredModel
+from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
+from harnest.domain.models.ports import Model, ModelError, Models
+
+__all__ = [
+    "LiteLLMModel",
+    "Message",
+    "Model",
+    "ModelConnector",
+    "ModelError",
+    "ModelReply",
+    "ModelRequest",
+    "ToolCall",
+    "Usage",
+    "resolve_model",
+]
+
+
+class LiteLLMModel(_declared.LiteLLMModel):
+    """A model named as LiteLLM names it, `provider/model`. Other keywords reach the completion call."""
+
+    def build(self) -> Any:
+        """The selected framework's model object. It reads its variables when it is first called."""
+        return _native(DeferredModel(self, _process_models))
+
+    @property
+    def build_langgraph(self) -> None:
+        raise AttributeError("build_langgraph() is now build(), on both frameworks")
+
+
+def resolve_model(model: Any) -> Any:
+    """The selected framework's object for anything that `Agent(model=...)` accepts."""
+    if isinstance(model, Model):
+        return _native(model)
+    return model.build() if isinstance(model, ModelConnector) else model
+
+
+def _native(model: Model) -> Any:
+    return import_module(f"harnest.adapters.frameworks.{framework_name()}.model").native_model(model)
+
+
+def _process_models() -> Models:
+    from harnest.adapters.models.configured import ConfiguredModels
+
+    return ConfiguredModels(os.environ)

@@ -1,0 +1,16 @@
+"""Test an agent with no key and no network."""
+
+from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
+from harnest.domain.models.ports import ModelError
+from harnest.domain.models.scripted import ScriptedModel, call
+
+__all__ = [
+    "Message",
+    "ModelError",
+    "ModelReply",
+    "ModelRequest",
+    "ScriptedModel",
+    "ToolCall",
+    "Usage",
+    "call",
+]
