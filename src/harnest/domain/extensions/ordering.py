@@ -1,0 +1,30 @@
+"""The order in which extensions load and start."""
+
+import heapq
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+
+@dataclass
+class Cycle(Exception):
+    names: list[str]
+    """Each requires the next, and the last is the first again."""
+
+
+def dependency_order(requires: Mapping[str, Collection[str]]) -> list[str]:
+    """Each name after those it requires, and otherwise alphabetical. Names that are not keys are left out."""
+    graph = {name: sorted(requires.keys() & set(requires[name])) for name in sorted(requires)}
+    sorter = TopologicalSorter(graph)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        raise Cycle(error.args[1][::-1]) from None
+    order: list[str] = []
+    ready: list[str] = []
+    while sorter.is_active():
+        for name in sorter.get_ready():
+            heapq.heappush(ready, name)
+        order.append(heapq.heappop(ready))
+        sorter.done(order[-1])
+    return order

@@ -1,0 +1,66 @@
+"""Agent Skills: folders whose SKILL.md starts with a name and a description."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from harnest.domain.compilation.plan import SkillPlan
+from harnest.domain.documents import Faults, Format, Text, parse_yaml, read_text
+from harnest.domain.errors import InvalidProject
+from harnest.domain.parsing.source import refusal
+from harnest.domain.project.formats import Matching
+from harnest.domain.project.layout import join
+from harnest.domain.project.tree import SourceTree
+
+SKILL_FILE = "SKILL.md"
+SKILL_TOOLS = frozenset({"list_skills", "load_skill", "load_skill_resource", "run_skill_script"})
+"""An agent that has skills keeps these names for them."""
+
+SKILL_NAME = Matching(r"(?!.{65})[a-z0-9]+(-[a-z0-9]+)*", "must be up to 64 characters in kebab-case")
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+
+
+class FrontMatter(Format):
+    """The head of SKILL.md. Other agents' keys may stand beside these."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    name: Annotated[str, SKILL_NAME]
+    description: Text = Field(max_length=1024, description="When the agent should load the skill.")
+
+
+def skills_in(tree: SourceTree, folder: str, faults: Faults) -> Iterator[tuple[SkillPlan, bool]]:
+    """Each skill, and whether it is sound. Plugins bring `faults` of their own, as they only skip a bad skill."""
+    for entry in tree.discoverable(folder):
+        path = join(folder, entry.name)
+        if entry.kind == "file":
+            faults.add(path, "does not belong here: a skill is a folder", f"Move it into {folder}/<name>/.")
+            continue
+        description = None
+        with faults.collecting():
+            description = _front_matter(tree, path, entry.name).description.strip()
+        skill = SkillPlan(
+            name=entry.name, description=description or "", path=path, version=tree.digest(path)
+        )
+        yield skill, description is not None
+
+
+def _front_matter(tree: SourceTree, folder: str, name: str) -> FrontMatter:
+    path = join(folder, SKILL_FILE)
+    if tree.entry(path) is None:
+        raise refusal(path, "is missing", tree.rename_to(path) or "Every skill's folder needs one.")
+    text = read_text(tree.files, tree.root, path)
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not closing:
+        repair = f"Start it with the four lines '---', 'name: {name}', 'description: ...' and '---'."
+        raise refusal(path, "has no front matter between two '---' lines", repair, line=1)
+    document = parse_yaml(text[: closing.start()], path)
+    front_matter = document.validate(FrontMatter)
+    if front_matter.name != name:
+        cause = f"is {front_matter.name!r}, but the folder is {name!r}"
+        raise InvalidProject([document.fault(("name",), cause, "Make the two the same.")])
+    return front_matter
