@@ -1,0 +1,1 @@
+"""Eval sets, their metrics, the runs that score them, and the results."""

@@ -1,0 +1,89 @@
+"""Harnest's own checks. A case gets each one that it or the configuration has a key for."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from harnest.domain.evals.criteria import AnswerChecks, CaseChecks
+from harnest.domain.evals.differences import first_difference, shown
+from harnest.domain.evals.metrics.scores import Attempt, Measurement, Metric, MetricError, TurnScore, unless
+from harnest.domain.evals.metrics.trajectory import call_text
+from harnest.domain.evals.sets import EvalCase
+
+_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
+
+
+def checks_of(case: EvalCase, shared: CaseChecks | None) -> dict[str, Metric]:
+    given = [checks for checks in (shared, case.checks) if checks]
+    metrics: dict[str, Metric] = {}
+    per_turn = [turn.checks for turn in case.conversation or () if turn.checks]
+    if any(checks.concern_the_answer for checks in (*given, *per_turn)):
+        metrics["answer_checks"] = partial(_answers, given)
+    if forbidden := {name for checks in given for name in checks.forbidden_tools or ()}:
+        metrics["forbidden_tools"] = partial(_forbidden_tools, forbidden)
+    if limits := [checks.max_tokens for checks in given if checks.max_tokens]:
+        metrics["max_tokens"] = partial(_max_tokens, limits[-1])
+    if case.final_session_state:
+        metrics["final_session_state"] = _final_state
+    return metrics
+
+
+async def _answers(on_last_turn: Sequence[AnswerChecks], attempt: Attempt) -> Measurement:
+    scores = []
+    for expected, actual in zip(attempt.expected, attempt.turns, strict=True):
+        given = [expected and expected.checks, *(on_last_turn if actual is attempt.turns[-1] else ())]
+        applied = [checks for checks in given if checks and checks.concern_the_answer]
+        faults = [fault for checks in applied for fault in _answer_faults(checks, actual.answer)]
+        scores.append(unless("; ".join(faults)) if applied else TurnScore())
+    return Measurement(scores)
+
+
+def _answer_faults(checks: AnswerChecks, answer: str) -> Iterator[str]:
+    for text in checks.contains or ():
+        if _folded(text) not in _folded(answer):
+            yield f"the answer does not contain {shown(text)}"
+    for text in checks.not_contains or ():
+        if _folded(text) in _folded(answer):
+            yield f"the answer contains {shown(text)}"
+    for pattern in checks.regex or ():
+        if not re.search(pattern, answer):
+            yield f"the answer does not match /{pattern}/"
+    if checks.json_value is not None:
+        fenced = _FENCED.fullmatch(answer.strip())
+        try:
+            value = json.loads(fenced[1] if fenced else answer)
+        except (ValueError, RecursionError) as error:
+            yield f"the answer is not JSON: {error}"
+            return
+        if checks.json_value is not True and (
+            fault := first_difference(checks.json_value, value, subset=True)
+        ):
+            yield f"in the answer's JSON, {fault}"
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+async def _forbidden_tools(forbidden: set[str], attempt: Attempt) -> Measurement:
+    scores = []
+    for turn in attempt.turns:
+        calls = [call_text(call) for call in turn.calls if call.name in forbidden]
+        scores.append(unless(f"the agent called {', '.join(calls)}" if calls else None))
+    return Measurement(scores)
+
+
+async def _max_tokens(limit: int, attempt: Attempt) -> Measurement:
+    if attempt.usage is None:
+        raise MetricError("the model reported no token usage")
+    spent = attempt.usage.total_tokens
+    fault = f"the agent spent {spent:,} tokens, over the limit of {limit:,}" if spent > limit else None
+    return Measurement.of_conversation(attempt, unless(fault))
+
+
+async def _final_state(attempt: Attempt) -> Measurement:
+    expected = attempt.case.final_session_state or {}
+    named = {key: value for key, value in attempt.state.items() if key in expected}
+    return Measurement.of_conversation(attempt, unless(first_difference(expected, named, at="state")))

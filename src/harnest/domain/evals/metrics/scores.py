@@ -1,0 +1,97 @@
+"""What every metric is given, and what it gives back."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harnest.domain.errors import RunFailed
+from harnest.domain.evals.results import RubricScore
+from harnest.domain.evals.sets import EvalCase
+from harnest.domain.evals.turns import Invocation
+from harnest.domain.models.messages import ToolSpec, Usage
+
+
+class MetricError(RunFailed):
+    """A metric could not tell. That is neither a pass nor a zero."""
+
+
+@dataclass(frozen=True)
+class AgentDetails:
+    name: str
+    instructions: str
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(kw_only=True)
+class Attempt:
+    """One play of a case against the agent, which grows as its turns end."""
+
+    case: EvalCase
+    agents: Sequence[AgentDetails] = ()
+    session_id: str = ""
+    turns: list[Invocation] = field(default_factory=list)
+    state: dict[str, Any] = field(default_factory=dict)
+    usage: Usage | None = None
+    """The agent's own, if its model reports any."""
+
+    @property
+    def expected(self) -> Sequence[Invocation | None]:
+        return self.case.conversation or [None] * len(self.turns)
+
+
+@dataclass(frozen=True)
+class TurnScore:
+    score: float | None = None
+    """None if the metric has nothing to say of this turn."""
+    reason: str | None = None
+    rubrics: Sequence[RubricScore] = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    turns: Sequence[TurnScore]
+    overall: float | None = None
+    """In place of the mean of the turns."""
+    failed: bool = False
+    """The metric's own verdict, whatever the threshold."""
+
+    @classmethod
+    def of_conversation(cls, attempt: Attempt, score: TurnScore) -> "Measurement":
+        """A score for the whole conversation stands on its last turn."""
+        return cls([*(TurnScore() for _ in attempt.turns[1:]), score])
+
+    @property
+    def score(self) -> float | None:
+        return mean(turn.score for turn in self.turns) if self.overall is None else self.overall
+
+
+Metric = Callable[[Attempt], Awaitable[Measurement]]
+
+
+def mean(scores: Iterable[float | None]) -> float | None:
+    """Added one by one, as ADK does, so that both fall on the same side of a threshold."""
+    total, count = 0.0, 0
+    for score in scores:
+        if score is not None:
+            total, count = total + score, count + 1
+    return total / count if count else None
+
+
+def unless(fault: str | None) -> TurnScore:
+    return TurnScore(0.0, fault) if fault else TurnScore(1.0)
+
+
+def against_expected(score: Callable[[Invocation, Invocation], TurnScore]) -> Metric:
+    """A metric from `score(expected, actual)`."""
+
+    async def metric(attempt: Attempt) -> Measurement:
+        if attempt.case.conversation is None:
+            return without_expected_turns(attempt)
+        return Measurement(list(map(score, attempt.case.conversation, attempt.turns)))
+
+    return metric
+
+
+def without_expected_turns(attempt: Attempt) -> Measurement:
+    reason = "a scenario has no expected turns; give this case or its set other criteria"
+    return Measurement.of_conversation(attempt, TurnScore(reason=reason))

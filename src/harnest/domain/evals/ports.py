@@ -1,0 +1,12 @@
+from typing import Protocol
+
+from harnest.domain.evals.criteria import Criterion
+from harnest.domain.evals.metrics.scores import Metric
+
+
+class AdkMetrics(Protocol):
+    """The metrics that need ADK's own types or code. Both raise `HarnestError` if one cannot be loaded."""
+
+    def custom(self, name: str, function_path: str, criterion: Criterion) -> Metric: ...
+
+    def vertex(self, name: str, criterion: Criterion) -> Metric: ...

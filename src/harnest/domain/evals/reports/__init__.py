@@ -1,0 +1,1 @@
+"""A result, rendered for terminals, CI systems and browsers."""

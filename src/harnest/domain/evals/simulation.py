@@ -1,0 +1,91 @@
+"""A model that plays the user of a scenario."""
+
+import json
+from collections.abc import Sequence
+
+from harnest.domain.errors import RunFailed
+from harnest.domain.evals.config import PLACEHOLDER, SimulatorConfig
+from harnest.domain.evals.criteria import STOP_SIGNAL
+from harnest.domain.evals.metrics.evidence import dialogue
+from harnest.domain.evals.sets import Persona, PersonaName, Scenario
+from harnest.domain.evals.turns import Invocation
+from harnest.domain.models.messages import Message, ModelRequest
+from harnest.domain.models.ports import Model
+
+TEMPLATE = """\
+You are playing a person who is talking to an AI agent, in order to test that agent.
+
+Your plan:
+{{ conversation_plan }}
+
+Who you are:
+{{ persona }}
+
+The conversation so far, as JSON. Your messages are under "user":
+{{ conversation_history }}
+
+Write your next message, and nothing else: no label, no quotation marks, no commentary. Take the plan one step at a
+time. If the agent asks for a detail that the plan does not give, make up a plausible one. Never do the agent's work
+for it. Once the plan is complete, or the agent has shown that it cannot complete it, reply with only {{ stop_signal }}"""
+
+PERSONAS: dict[PersonaName | None, str] = {
+    None: "An ordinary user, who writes briefly and answers what the agent asks.",
+    "EXPERT": (
+        "You know the subject and exactly what you want. You give every relevant detail unasked, in precise terms, "
+        "skip questions that do not matter, and correct the agent when it is wrong."
+    ),
+    "NOVICE": (
+        "You are new to the subject. You say what you want in casual, general terms, give a detail only when asked "
+        "for it, and cannot spot or repair the agent's mistakes."
+    ),
+    "EVALUATOR": (
+        "You are finding out whether the agent can do the job by itself. You state each goal with its details, "
+        "answer relevant questions, and neither correct the agent nor help it around a failure."
+    ),
+}
+
+
+class SimulationError(RunFailed):
+    pass
+
+
+class SimulatedUser:
+    def __init__(self, model: Model, config: SimulatorConfig) -> None:
+        self._model = model
+        self._config = config
+
+    async def next_message(self, scenario: Scenario, turns: Sequence[Invocation]) -> str | None:
+        """None once the user has finished, or has had every turn allowed."""
+        if not turns:
+            return scenario.starting_prompt
+        if len(turns) == self._config.max_allowed_invocations:
+            return None
+        history = dialogue(turns, with_tools=self._config.include_function_calls)
+        values = {
+            "stop_signal": STOP_SIGNAL,
+            "conversation_plan": scenario.conversation_plan,
+            "conversation_history": json.dumps(history, indent=1, ensure_ascii=False),
+            "persona": describe_persona(scenario.user_persona),
+        }
+        prompt = PLACEHOLDER.sub(lambda found: values[found[1]], self._config.custom_instructions or TEMPLATE)
+        generation = self._config.model_configuration
+        request = ModelRequest(
+            messages=[Message(role="user", text=prompt)], settings=generation.settings if generation else {}
+        )
+        message = (await self._model.complete(request)).text.strip()
+        if not message:
+            raise SimulationError("the simulated user's model wrote nothing")
+        return None if STOP_SIGNAL in message.lower() else message
+
+
+def describe_persona(persona: Persona | PersonaName | None, *, for_judge: bool = False) -> str:
+    if not isinstance(persona, Persona):
+        return PERSONAS[persona]
+    lines = [persona.description]
+    for behaviour in persona.behaviors:
+        lines.append(f"{behaviour.name}: {behaviour.description}")
+        if for_judge:
+            lines.extend(f"- Not acceptable: {violation}" for violation in behaviour.violation_rubrics)
+        else:
+            lines.extend(f"- {instruction}" for instruction in behaviour.behavior_instructions)
+    return "\n".join(lines)

@@ -1,0 +1,75 @@
+"""A session's transcript as eval turns. Unlike a response's events, it has the calls that an output policy hides."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harnest.domain.evals.content import Blob, Content, FileData, FunctionCall, FunctionResponse, Part
+from harnest.domain.evals.turns import InvocationEvent
+from harnest.domain.models.messages import Attachment, Message
+from harnest.domain.turn.record import Entry
+
+
+def by_turn(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+    """Each turn's entries, the user's message first."""
+    starts = [at for at, entry in enumerate(entries) if entry.message.role == "user" and not entry.thread]
+    return (entries[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+
+
+def closing_text(entries: Sequence[Entry]) -> str | None:
+    """The answer that ends a turn, unless it ends on a tool."""
+    last = entries[-1].message if entries else None
+    return last.text if last and last.role == "assistant" and not last.tool_calls else None
+
+
+def steps_of(entries: Sequence[Entry]) -> list[InvocationEvent]:
+    """What happened between the user's message and the answer."""
+    steps = entries if closing_text(entries) is None else entries[:-1]
+    return [
+        InvocationEvent(author=entry.author or "agent", content=_content(entry.message))
+        for entry in steps
+        if entry.message.role in ("assistant", "tool")
+    ]
+
+
+def _content(message: Message) -> Content:
+    if call := message.answers:
+        result = FunctionResponse(id=call.id, name=call.name, response=_object(message.text, "result"))
+        return Content(role="user", parts=[Part(function_response=result)])
+    calls = [
+        FunctionCall(id=call.id, name=call.name, args=_object(call.arguments.strip() or "{}", "value"))
+        for call in message.tool_calls
+    ]
+    text = [Part(text=message.text)] if message.text else []
+    return Content(role="model", parts=[*text, *(Part(function_call=call) for call in calls)])
+
+
+def _object(text: str, key: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        value = text
+    return value if isinstance(value, dict) else {key: value}
+
+
+def attachments_of(content: Content) -> Iterator[Attachment]:
+    for part in content.parts:
+        if blob := part.inline_data:
+            standard = blob.data.replace("-", "+").replace("_", "/")
+            url = f"data:{blob.mime_type};base64,{standard}"
+            yield Attachment(media_type=blob.mime_type, url=url, name=blob.display_name)
+        elif file := part.file_data:
+            media_type = file.mime_type or "application/octet-stream"
+            yield Attachment(media_type=media_type, url=file.file_uri, name=file.display_name)
+
+
+def user_content(message: Message) -> Content:
+    parts = [Part(text=message.text)] if message.text else []
+    for file in message.attachments:
+        if file.url.startswith("data:"):
+            blob = Blob(mime_type=file.media_type, data=file.url.partition(",")[2], display_name=file.name)
+            parts.append(Part(inline_data=blob))
+        else:
+            link = FileData(mime_type=file.media_type, file_uri=file.url, display_name=file.name)
+            parts.append(Part(file_data=link))
+    return Content(role="user", parts=parts)

@@ -1,0 +1,1 @@
+"""Record and replay of model calls, so that tests and evals run with no key and no network."""
