@@ -1,0 +1,109 @@
+"""PostgreSQL through asyncpg. Concurrent commits share the server's own flush of its log."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from typing import Any
+
+import asyncpg
+
+from harnest.adapters.stores.engine import Dialect, Rows, T, Transaction
+from harnest.domain.conversation.databases import PostgresStore
+from harnest.domain.conversation.errors import StoreUnavailable
+from harnest.domain.errors import HarnestError
+
+DIALECT = Dialect(
+    now="CAST(extract(epoch FROM statement_timestamp()) AS DOUBLE PRECISION)",
+    bytewise='"C"',
+    items_of_3="json_array_elements_text($3)",
+    lock_schema="SELECT pg_advisory_xact_lock(hashtext('harnest_schema'))",
+    has_schema="""SELECT 1 FROM pg_tables
+        WHERE tablename = 'harnest_schema' AND schemaname = ANY (current_schemas(false))""",
+)
+_HOST = r"(\[[^]]+\]|[^@/?#:,]*)(:[0-9]+)?"
+URL = re.compile(rf"\w+://([^@/?#]*@)?(?P<place>{_HOST}(,{_HOST})*(/[^@?#]*)?)(\?\w+=[^#]*)?")
+TIMEOUT_SECONDS = 15
+"""For one read or transaction, the wait for a connection included."""
+# A frozen replica must not keep its row locks, or its sessions could not be taken over.
+BEGIN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s'"""
+FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+
+
+@cache
+def _translate(sql: str) -> str:
+    return sql.format_map(DIALECT)
+
+
+async def _nothing_to_reset(connection: asyncpg.Connection) -> None:
+    """No statement here changes a connection's settings, and asyncpg's own reset costs a round trip."""
+
+
+class PostgresEngine:
+    def __init__(self, declared: PostgresStore) -> None:
+        self._declared = declared
+        self._pools: list[asyncpg.Pool] = []
+        url = URL.fullmatch(declared.dsn)
+        if url is None:  # asyncpg's own message could quote a piece of the password.
+            raise HarnestError(
+                "The PostgreSQL URL is not valid. Write postgresql://user:password@host:port/database, "
+                "with any / ? # or @ in the password percent-encoded."
+            )
+        self.location = f"postgresql://{url['place']}"
+
+    async def open(self) -> None:
+        for size, options in ((10, self._declared.pool_options), (1, self._declared.lease_pool_options)):
+            self._pools.append(await self._pool(size, options or {}))
+
+    async def _pool(self, size: int, options: Mapping[str, Any]) -> asyncpg.Pool:
+        defaults = {"min_size": 0, "max_size": size, "reset": _nothing_to_reset}
+        return await asyncpg.create_pool(self._declared.dsn, **{**defaults, **options})
+
+    async def close(self) -> None:
+        for pool in self._pools:
+            pool.terminate()  # Every write has been answered, and a lost server would never say goodbye.
+
+    async def read(self, sql: str, *values: Any) -> Rows:
+        async with self._connection(self._pools[0]) as connection:
+            rows: Rows = await connection.fetch(_translate(sql), *values)
+            return rows
+
+    async def write(self, transaction: Transaction[T], *, urgent: bool = False) -> T:
+        async with self._connection(self._pools[urgent]) as connection:
+            await connection.execute(BEGIN)
+            try:
+                result = await _run(connection, transaction)
+            except Exception as error:
+                if not isinstance(error, FAILURES):
+                    await connection.execute("ROLLBACK")
+                raise
+            await connection.execute("COMMIT")
+            return result
+
+    @asynccontextmanager
+    async def _connection(self, pool: asyncpg.Pool) -> AsyncIterator[asyncpg.Connection]:
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS), pool.acquire() as connection:
+                try:
+                    yield connection
+                except (*FAILURES, asyncio.CancelledError):
+                    with suppress(asyncpg.InterfaceError):  # A lost connection has already left the pool.
+                        connection.terminate()  # Rolls back, without waiting for a server that may be gone.
+                    raise
+        except FAILURES as error:
+            raise StoreUnavailable from error
+
+
+async def _run(connection: asyncpg.Connection, transaction: Transaction[T]) -> T:
+    rows: Any = None
+    while True:
+        try:
+            sql, values, many = transaction.send(rows)
+        except StopIteration as finished:
+            return finished.value  # type: ignore[no-any-return]
+        if many:
+            rows = await connection.executemany(_translate(sql), values)
+        else:
+            rows = await connection.fetch(_translate(sql), *values)

@@ -1,0 +1,81 @@
+"""The tables, as the list of migrations that builds them. A released migration never changes."""
+
+from harnest.adapters.stores.engine import Statement, Transaction, each
+from harnest.domain.errors import HarnestError
+
+MIGRATIONS = [
+    [
+        """CREATE TABLE harnest_sessions (
+            key TEXT PRIMARY KEY,
+            app TEXT NOT NULL,
+            user_id TEXT NOT NULL,
+            id TEXT COLLATE {bytewise} NOT NULL,
+            created_at DOUBLE PRECISION NOT NULL,
+            updated_at DOUBLE PRECISION NOT NULL,
+            length BIGINT NOT NULL,
+            fence BIGINT NOT NULL,
+            holder TEXT,
+            lease_until DOUBLE PRECISION,
+            cancel TEXT,
+            state TEXT NOT NULL,
+            UNIQUE (app, user_id, id)
+        )""",
+        "CREATE INDEX harnest_sessions_held ON harnest_sessions (app, lease_until) WHERE holder IS NOT NULL",
+        "CREATE INDEX harnest_sessions_used ON harnest_sessions (app, updated_at)",
+        """CREATE TABLE harnest_entries (
+            session TEXT NOT NULL REFERENCES harnest_sessions ON DELETE CASCADE,
+            position BIGINT NOT NULL,
+            entry TEXT NOT NULL,
+            PRIMARY KEY (session, position)
+        )""",
+        """CREATE TABLE harnest_turns (
+            app TEXT NOT NULL,
+            id TEXT NOT NULL,
+            user_id TEXT NOT NULL,
+            session TEXT NOT NULL REFERENCES harnest_sessions ON DELETE CASCADE,
+            ended_at DOUBLE PRECISION,
+            error_id TEXT,
+            turn TEXT NOT NULL,
+            PRIMARY KEY (app, id)
+        )""",
+        "CREATE INDEX harnest_turns_of_session ON harnest_turns (session, ended_at)",
+        "CREATE INDEX harnest_turns_ended ON harnest_turns (app, ended_at) WHERE ended_at IS NOT NULL",
+        """CREATE TABLE harnest_waits (
+            app TEXT NOT NULL,
+            id TEXT NOT NULL,
+            turn_id TEXT NOT NULL,
+            outcome TEXT NOT NULL,
+            expires_at DOUBLE PRECISION NOT NULL,
+            settled_at DOUBLE PRECISION,
+            PRIMARY KEY (app, id),
+            FOREIGN KEY (app, turn_id) REFERENCES harnest_turns ON DELETE CASCADE
+        )""",
+        "CREATE INDEX harnest_waits_of_turn ON harnest_waits (app, turn_id)",
+        "CREATE INDEX harnest_waits_due ON harnest_waits (app, expires_at) WHERE outcome = 'pending'",
+    ],
+]
+
+
+def migrate(location: str, *, may_change: bool) -> Transaction[None]:
+    latest = len(MIGRATIONS)
+    yield Statement("{lock_schema}")
+    exists = yield Statement("{has_schema}")
+    version = (yield Statement("SELECT version FROM harnest_schema"))[0][0] if exists else 0
+    if version == latest:
+        return
+    if version > latest:
+        raise HarnestError(
+            f"{location} has schema version {version}, from a newer Harnest; this one knows up to {latest}.\n"
+            "  Nothing was changed. Upgrade Harnest, or use another database."
+        )
+    if not may_change:
+        raise HarnestError(
+            f"{location} has schema version {version}, and this release needs {latest}.\n"
+            "  Start the agent once with setup_schema=True, as a role that may create tables."
+        )
+    if not exists:
+        yield Statement("CREATE TABLE harnest_schema (version INTEGER NOT NULL)")
+        yield Statement("INSERT INTO harnest_schema VALUES (0)")
+    for migration in MIGRATIONS[version:]:
+        yield from each(map(Statement, migration))
+    yield Statement("UPDATE harnest_schema SET version = $1", [latest])

@@ -1,0 +1,38 @@
+"""From what an application declares, and its environment, to its store."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harnest.adapters.stores.sql import SqlStore
+from harnest.adapters.stores.sqlite import MemoryEngine, SqliteEngine
+from harnest.domain.authoring import lifecycle
+from harnest.domain.conversation.databases import Database, MemoryStore, SqliteFile, choose_database
+from harnest.domain.conversation.ports import Store
+
+if TYPE_CHECKING:
+    from harnest.domain.application.application import Application
+
+
+def select_database(
+    application: "Application", environment: Mapping[str, str], folder: Path | None
+) -> Database:
+    """`folder` holds SQLite's data unless the environment says otherwise; None is the user's data folder."""
+    if folder is None:
+        from platformdirs import user_data_path
+
+        folder = user_data_path("harnest", appauthor=False) / "state"
+    sessions = application.declared(lifecycle.storage.sessions)
+    checkpoints = application.declared(lifecycle.storage.checkpoints)
+    return choose_database(application.plan.name, sessions, checkpoints, environment, folder)
+
+
+def open_store(database: Database, name: str) -> Store:
+    """It connects when its `async with` block is entered."""
+    if isinstance(database, MemoryStore):
+        return SqlStore(MemoryEngine(), name)
+    if isinstance(database, SqliteFile):
+        return SqlStore(SqliteEngine(database.path.absolute()), name)
+    from harnest.adapters.stores.postgres import PostgresEngine
+
+    return SqlStore(PostgresEngine(database), name, setup_schema=database.setup_schema)

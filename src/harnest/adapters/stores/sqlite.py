@@ -1,0 +1,171 @@
+"""SQLite, in a file or in memory.
+
+Statements take microseconds and run on the event loop: in a thread, each would wait for the interpreter's
+lock. Only the commit, which waits for the disk, has a thread. Writes that arrive meanwhile share the next one.
+"""
+
+import asyncio
+import os
+import random
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from harnest.adapters.stores.engine import Dialect, Rows, T, Transaction
+from harnest.domain.conversation.errors import StoreUnavailable
+
+DIALECT = Dialect(
+    now="((julianday('now') - 2440587.5) * 86400.0)",
+    bytewise="BINARY",
+    items_of_3="json_each($3)",
+    lock_schema="SELECT 1",  # A write transaction already excludes all others.
+    has_schema="SELECT 1 FROM sqlite_master WHERE name = 'harnest_schema'",
+)
+BUSY_SECONDS = 10
+"""How long another process may keep the database locked."""
+
+
+@cache
+def _translate(sql: str) -> str:
+    return sql.format_map(DIALECT).replace("$", "?")
+
+
+@contextmanager
+def _as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise StoreUnavailable from error
+
+
+def _connect(target: Path | str, *, timeout: float = 0) -> sqlite3.Connection:
+    connection = sqlite3.connect(target, timeout=timeout, isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
+
+
+def _run(connection: sqlite3.Connection, transaction: Transaction[T]) -> T:
+    """All or nothing, by itself or inside a batch."""
+    connection.execute("SAVEPOINT one")
+    rows: Any = None
+    try:
+        while True:
+            sql, values, many = transaction.send(rows)
+            execute = connection.executemany if many else connection.execute
+            rows = execute(_translate(sql), values).fetchall()
+    except StopIteration as finished:
+        return finished.value  # type: ignore[no-any-return]
+    except BaseException:
+        if connection.in_transaction:  # A full disk ends the whole transaction by itself.
+            connection.execute("ROLLBACK TO one")
+        raise
+    finally:
+        if connection.in_transaction:
+            connection.execute("RELEASE one")
+
+
+class MemoryEngine:
+    location = "memory (lost when the process ends)"
+
+    async def open(self) -> None:
+        self._connection = _connect(":memory:")
+
+    async def close(self) -> None:
+        self._connection.close()
+
+    async def read(self, sql: str, *values: Any) -> Rows:
+        with _as_unavailable():
+            return self._connection.execute(_translate(sql), values).fetchall()
+
+    async def write(self, transaction: Transaction[T], *, urgent: bool = False) -> T:
+        with _as_unavailable():
+            return _run(self._connection, transaction)
+
+
+class SqliteEngine:
+    def __init__(self, path: Path) -> None:
+        self.location = str(path)
+        self._path = path
+        self._queue: list[tuple[Transaction[Any], asyncio.Future[Any]]] = []
+        self._flushing: asyncio.Task[None] | None = None
+        self._connections: list[sqlite3.Connection] = []
+
+    async def open(self) -> None:
+        self._committer = ThreadPoolExecutor(1, thread_name_prefix="harnest-commit")
+        with _as_unavailable():
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Opening and closing a file that exists would drop this process's locks on it.
+            with suppress(FileExistsError):
+                self._path.touch(mode=0o600, exist_ok=False)
+            self._identity = self._path.stat()
+            self._connections = [_connect(self._path), _connect(self._path, timeout=BUSY_SECONDS)]
+            self._writer, self._reader = self._connections
+            await self._when_unlocked("PRAGMA journal_mode = WAL")
+            await self._when_unlocked("PRAGMA synchronous = FULL")
+
+    async def close(self) -> None:
+        if self._flushing:
+            await self._flushing
+        self._committer.shutdown()
+        for connection in self._connections:
+            connection.close()
+
+    async def read(self, sql: str, *values: Any) -> Rows:
+        with _as_unavailable():
+            self._check_file()
+            return self._reader.execute(_translate(sql), values).fetchall()
+
+    async def write(self, transaction: Transaction[T], *, urgent: bool = False) -> T:
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append((transaction, done))
+        self._flushing = self._flushing or asyncio.create_task(self._flush())
+        with _as_unavailable():
+            return await done
+
+    async def _flush(self) -> None:
+        while self._queue:
+            batch, self._queue = self._queue, []
+            try:
+                self._check_file()
+                await self._when_unlocked("BEGIN IMMEDIATE")
+                answers = [(done, self._attempt(work, done)) for work, done in batch if not done.cancelled()]
+                await asyncio.get_running_loop().run_in_executor(self._committer, self._writer.commit)
+            except (sqlite3.Error, OSError) as error:
+                with suppress(sqlite3.Error):
+                    self._writer.rollback()
+                answers = [(done, partial(done.set_exception, error)) for _, done in batch]
+            for done, answer in answers:
+                if not done.cancelled():
+                    answer()
+        self._flushing = None
+
+    def _attempt(self, transaction: Transaction[Any], done: asyncio.Future[Any]) -> Callable[[], None]:
+        """Run one transaction of the batch. Returns how to answer it once the batch is committed."""
+        try:
+            return partial(done.set_result, _run(self._writer, transaction))
+        except Exception as error:
+            if not self._writer.in_transaction:
+                raise
+            return partial(done.set_exception, error)
+
+    async def _when_unlocked(self, sql: str) -> None:
+        """SQLite's own wait for another process would stall the event loop."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._writer.execute(sql).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(random.uniform(0.001, 0.005))
+
+    def _check_file(self) -> None:
+        """SQLite would go on writing to a deleted file, and every turn it acknowledged would be lost."""
+        if not os.path.samestat(self._path.stat(), self._identity):
+            raise OSError(f"{self._path} was replaced while the agent ran; restart the agent to use it")

@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+
+MAX_ID_LENGTH = 256
+MAX_PAGE = 100
+MAX_HELD_APPROVALS = 1024
+"""`request_human_approval` blocks waiting in one process. Other waits are only rows in the store."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Times are in seconds."""
+
+    timeout: float = 300
+    """For one request: its wait for the session, and its run."""
+    capacity: int = 256
+    retention: float | None = None
+    """How long an unused session is kept; None is for ever."""
+    response_lifetime: float = 24 * 3600
+    """How long a finished response can be polled, or replayed by its idempotency key."""
+    settled_wait_lifetime: float = 60
+    """How long a second answer to a wait is a conflict, before the wait is unknown."""
+    lease: float = 5
+    """How long a process that has gone silent keeps a session from a request that wants it."""
+
+    @property
+    def beat(self) -> float:
+        """How often leases are renewed, and so how soon another replica's cancel is seen."""
+        return self.lease / 10
+
+    @property
+    def abandonment(self) -> float:
+        """How long after its lease ends a turn is closed unasked. Its process may only be stalled."""
+        return self.lease * 5

@@ -1,0 +1,152 @@
+"""A user's sessions and their transcripts. Another user's are as unknown as missing ones."""
+
+import asyncio
+import base64
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harnest.domain.authoring.auth import AuthPrincipal
+from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFound, TimedOut
+from harnest.domain.conversation.exchange import Page, Response, Session
+from harnest.domain.conversation.leases import Leases
+from harnest.domain.conversation.limits import MAX_ID_LENGTH, MAX_PAGE, Limits
+from harnest.domain.conversation.ports import LeaseLost, Store, TranscriptSlice
+from harnest.domain.models.messages import Message
+from harnest.domain.turn.record import Entry
+
+
+def is_id(text: str) -> bool:
+    """Whether text can be one segment of a URL's path, and a key in every store."""
+    fits = 0 < len(text) <= MAX_ID_LENGTH and text.isprintable() and text == text.strip()
+    return fits and "/" not in text and text not in (".", "..")
+
+
+def known(text: str, what: str) -> str:
+    if not is_id(text):
+        raise NotFound(what)
+    return text
+
+
+def new_session_id(requested: str | None, field: str) -> str:
+    if requested is None:
+        return uuid.uuid4().hex
+    if not requested.strip():
+        raise InvalidRequest.at(field, f"{field} must be non-empty")
+    if not is_id(requested):
+        rule = f"at most {MAX_ID_LENGTH} printable characters, with no slash and no space at either end"
+        raise InvalidRequest.at(field, f"{field} must be {rule}")
+    return requested
+
+
+def as_entries(history: Sequence[Message]) -> list[Entry]:
+    return [Entry(message=message) for message in history]
+
+
+class Sessions:
+    def __init__(self, store: Store, leases: Leases, limits: Limits) -> None:
+        self._store = store
+        self._leases = leases
+        self._limits = limits
+
+    async def create(
+        self,
+        caller: AuthPrincipal,
+        id: str | None = None,
+        state: Mapping[str, Any] | None = None,
+        history: Sequence[Message] = (),
+    ) -> Session:
+        session_id = new_session_id(id, "id")
+        session = await self._store.create_session(
+            caller.user_id, session_id, state or {}, as_entries(history)
+        )
+        if session is None:
+            raise Conflict("Session already exists")
+        return session
+
+    async def get(self, caller: AuthPrincipal, id: str) -> Session:
+        session = await self._store.session(caller.user_id, known(id, "Session"))
+        if session is None:
+            raise NotFound("Session")
+        return session
+
+    async def page(
+        self, caller: AuthPrincipal, *, limit: int = MAX_PAGE, cursor: str | None = None
+    ) -> Page[Session]:
+        after = ""
+        if cursor is not None:
+            after = _position_in(cursor)
+            if not is_id(after) or cursor != _cursor(caller.user_id, after):
+                raise InvalidRequest.at("cursor", "Invalid session cursor")
+        sessions = await self._store.sessions(caller.user_id, after=after, limit=limit + 1)
+        more = len(sessions) > limit
+        return Page(sessions[:limit], _cursor(caller.user_id, sessions[limit - 1].id) if more else None)
+
+    async def update(self, caller: AuthPrincipal, id: str, state_delta: Mapping[str, Any]) -> Session:
+        """It waits for a running turn, whose commit would otherwise undo it."""
+        try:
+            async with asyncio.timeout(self._limits.timeout):
+                tenure = await self._leases.take(caller.user_id, known(id, "Session"))
+            with tenure:
+                tenure.lease.state.state.update(state_delta)
+                await self._store.save(tenure.lease, release=True)
+                return await self.get(caller, id)
+        except TimeoutError:
+            raise TimedOut from None
+        except LeaseLost:
+            raise Conflict("The session was deleted or taken over during the update") from None
+
+    async def delete(self, caller: AuthPrincipal, id: str) -> None:
+        """A turn that is running in it finds its lease gone, and stops."""
+        if not await self._store.delete_session(caller.user_id, known(id, "Session")):
+            raise NotFound("Session")
+
+    async def messages(
+        self, caller: AuthPrincipal, id: str, *, limit: int = MAX_PAGE, cursor: str | None = None
+    ) -> Page[Entry]:
+        """What the caller may read of the transcript. Show an entry's `public_text` where it has one."""
+        position = _position_in(cursor or "")
+        start = int(position) if position.isdecimal() and len(position) < 10 else 0
+        found = await self._slice(caller, id, start, limit + 1)
+        if cursor is not None and cursor != _cursor(found.key, str(start)):
+            raise InvalidRequest.at("cursor", "Invalid transcript cursor")
+        shown: list[Entry] = []
+        while found.entries:
+            for at, entry in enumerate(found.entries, start):
+                if entry.thread or entry.public_text == "":
+                    continue
+                if len(shown) == limit:
+                    return Page(shown, _cursor(found.key, str(at)))
+                shown.append(entry)
+            start += len(found.entries)
+            found = await self._slice(caller, id, start, MAX_PAGE)
+        return Page(shown, None)
+
+    async def transcript(self, caller: AuthPrincipal, id: str) -> Sequence[Entry]:
+        """All of it, with what is meant for models alone."""
+        return (await self._slice(caller, id, 0, 2**31)).entries
+
+    async def open_response(self, caller: AuthPrincipal, id: str) -> Response | None:
+        """The session's response that is running or waiting."""
+        turn = await self._store.open_turn(caller.user_id, known(id, "Session"))
+        return turn.response() if turn else None
+
+    async def _slice(self, caller: AuthPrincipal, id: str, start: int, limit: int) -> TranscriptSlice:
+        found = await self._store.transcript(caller.user_id, known(id, "Session"), start=start, limit=limit)
+        if found is None:
+            raise NotFound("Session")
+        return found
+
+
+def _cursor(scope: str, position: str) -> str:
+    """The digest only tells a cursor that is used in the wrong place; it grants nothing."""
+    digest = hashlib.sha256(scope.encode()).hexdigest()[:12]
+    return base64.urlsafe_b64encode(f"{digest}:{position}".encode()).decode().rstrip("=")
+
+
+def _position_in(cursor: str) -> str:
+    try:
+        return base64.urlsafe_b64decode(f"{cursor}==").decode().partition(":")[2]
+    except ValueError:
+        return ""
