@@ -32,7 +32,7 @@ def _import_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True  # It prints to stdout.
-    litellm.disable_hf_tokenizer_download = True
+    litellm.disable_token_counter = True  # It guesses usage, downloading tokenizers and images to do so.
     return litellm
 
 

@@ -1,0 +1,38 @@
+"""Turning whatever an author attaches to a log or a span into something safe to write."""
+
+import json
+import re
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+MAX_DEPTH = 8
+SECRET_NAME = re.compile(r"(^|[._-])(authorization|cookie|password|secret|api[_-]?key|token)$", re.IGNORECASE)
+
+
+def json_attributes(attributes: Mapping[Any, Any], depth: int = 0) -> dict[str, Any]:
+    return {
+        str(name): "***" if SECRET_NAME.search(str(name)) else _json(value, depth + 1)
+        for name, value in attributes.items()
+    }
+
+
+def flat_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """A span takes no nulls and nothing nested, so lists and mappings become JSON text."""
+    return {
+        name: json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+        for name, value in json_attributes(attributes).items()
+        if value is not None
+    }
+
+
+def _json(value: Any, depth: int) -> Any:
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and isfinite(value)):
+        return value
+    if depth > MAX_DEPTH:
+        return "..."
+    if isinstance(value, Mapping):
+        return json_attributes(value, depth)
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_json(each, depth + 1) for each in value]
+    return str(value)  # Never its fields: a type that guards a secret does so in its text.

@@ -1,0 +1,72 @@
+"""Logs as JSON lines on stderr."""
+
+import json
+import logging
+import sys
+import traceback
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from harnest.adapters.telemetry.attributes import json_attributes
+from harnest.domain.errors import HarnestError
+
+LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+
+
+def current_trace_ids() -> tuple[str, str] | None:
+    """The current trace's and span's ids. There can be none unless OpenTelemetry has been imported."""
+    get_current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
+    if get_current_span is None or not (span := get_current_span().get_span_context()).is_valid:
+        return None
+    return f"{span.trace_id:032x}", f"{span.span_id:016x}"
+
+
+def log_entry(record: logging.LogRecord) -> dict[str, Any]:
+    timestamp = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+    entry: dict[str, Any] = {
+        "timestamp": timestamp.replace("+00:00", "Z"),
+        "severity": record.levelname,
+        "event": record.getMessage(),
+        "logger": record.name,
+    }
+    if ids := current_trace_ids():
+        entry["traceId"], entry["spanId"] = ids
+    if attributes := getattr(record, "attributes", None):
+        entry["attributes"] = json_attributes(attributes)
+    if record.exc_info and (error := record.exc_info[1]) is not None:
+        stacktrace = "".join(traceback.format_exception(error))
+        entry["exception"] = {"type": type(error).__name__, "message": str(error), "stacktrace": stacktrace}
+    return entry
+
+
+class _Console(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            # Looked up each time, since test runners and commands redirect it.
+            sys.stderr.write(json.dumps(log_entry(record), ensure_ascii=False) + "\n")
+            sys.stderr.flush()
+        except Exception:
+            self.handleError(record)
+
+
+_CONSOLE = _Console()
+_SILENCE = logging.NullHandler()
+
+
+def configure_logging(environment: Mapping[str, str]) -> None:
+    name = environment.get("HARNEST_LOG_LEVEL", "").strip().upper() or "INFO"
+    if name not in (*LEVELS, "WARN"):
+        raise HarnestError(f"HARNEST_LOG_LEVEL must be one of {', '.join(LEVELS)}, not {name!r}")
+    level = logging.getLevelNamesMapping()[name]
+    logging.getLogger("harnest").setLevel(level)
+    root = logging.getLogger()
+    root.setLevel(max(level, logging.WARNING))  # Below that, frameworks log whole prompts.
+    root.removeHandler(_CONSOLE)
+    root.addHandler(_SILENCE if switch(environment, "HARNEST_LOG_CONSOLE") is False else _CONSOLE)
+
+
+def switch(environment: Mapping[str, str], name: str) -> bool | None:
+    """None if the variable is not set."""
+    value = environment.get(name, "").strip().lower()
+    return value not in ("false", "0", "no", "off") if value else None

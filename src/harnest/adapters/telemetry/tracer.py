@@ -1,0 +1,62 @@
+"""Choosing a tracer. OpenTelemetry is imported only when there is a collector to send to."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from harnest.adapters.telemetry.logs import switch
+from harnest.domain.authoring.logs import get_logger
+from harnest.domain.errors import HarnestError
+
+if TYPE_CHECKING:
+    from harnest.adapters.telemetry.otlp import OtlpTracer
+
+logger = get_logger("telemetry")
+
+
+class SilentTracer:
+    """It is its own span, so that watching nothing makes no object."""
+
+    def span(self, kind: str, name: str, /, **attributes: Any) -> Self:
+        return self
+
+    def set(self, **attributes: Any) -> None:
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def open_tracer(environment: Mapping[str, str], application: str) -> "SilentTracer | OtlpTracer":
+    if switch(environment, "HARNEST_OTEL_ENABLED") is False or switch(environment, "OTEL_SDK_DISABLED"):
+        return SilentTracer()
+    traces_url, logs_url = _collector(environment, "traces"), _collector(environment, "logs")
+    if not (traces_url or logs_url):
+        return SilentTracer()
+    from harnest.adapters.telemetry.otlp import OtlpTracer
+
+    service = environment.get("OTEL_SERVICE_NAME") or application
+    return OtlpTracer(service, traces_url=traces_url, logs_url=logs_url)
+
+
+def _collector(environment: Mapping[str, str], signal: str) -> str | None:
+    own, shared = f"OTEL_EXPORTER_OTLP_{signal.upper()}", "OTEL_EXPORTER_OTLP"
+    url = environment.get(f"{own}_ENDPOINT", "").strip()
+    if not url and (base := environment.get(f"{shared}_ENDPOINT", "").strip()):
+        url = f"{base.rstrip('/')}/v1/{signal}"
+    if not url or environment.get(f"OTEL_{signal.upper()}_EXPORTER") == "none":
+        return None
+    protocol = environment.get(f"{own}_PROTOCOL") or environment.get(f"{shared}_PROTOCOL")
+    if protocol == "grpc":  # Often set for a whole cluster, so it is no reason to refuse to start.
+        logger.warning("telemetry.not_exported", signal=signal, cause="Harnest sends http/protobuf, not grpc")
+        return None
+    if not url.startswith(("http://", "https://")):
+        raise HarnestError(
+            f"{shared}_ENDPOINT (or {own}_ENDPOINT) must be a URL such as http://localhost:4318"
+        )
+    return url

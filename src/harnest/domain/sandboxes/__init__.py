@@ -1,0 +1,1 @@
+"""Running code through a provider that isolates it."""

@@ -1,0 +1,1 @@
+"""Agent Skills at run time: instructions that a model loads only when a task needs them."""
