@@ -73,7 +73,7 @@ class AgentCard(Format):
 
 
 def derived_card(name: str, title: str, description: str | None, version: str | None) -> dict[str, Any]:
-    """The card of a project that has none. Only the server knows its address, so it fills in the interfaces."""
+    """The card of a project that has none. The server, which knows its address, adds the interfaces."""
     description = description or f"The {title} agent."
     return {
         "name": title,

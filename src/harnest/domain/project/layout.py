@@ -3,6 +3,8 @@
 import keyword
 import re
 
+from harnest.domain.release import VERSION
+
 CONFIG_FILE = "config.yaml"
 CARD_FILE = "agent-card.yaml"
 AGENT_FILE = "agent.py"
@@ -11,6 +13,8 @@ DEPENDENCY_FILE = "pyproject.toml"
 LOCK_FILE = "harnest.lock"
 COMPILE_FILE = "harnest-compile.yaml"
 GENERATED_FOLDER = ".harnest"
+SCHEMA_FOLDER = f"{GENERATED_FOLDER}/schemas"
+SCHEMA_STAMP = f"{SCHEMA_FOLDER}/.{VERSION}"
 
 AGENT_FOLDERS = ("tools", "subagents", "mcp", "skills", "sandbox")
 """Any agent may have these."""

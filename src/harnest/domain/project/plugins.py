@@ -4,15 +4,14 @@ The format asks a client to carry on without a faulty part, so those faults are 
 """
 
 from dataclasses import dataclass, field, replace
-from ipaddress import ip_address
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from harnest.domain.compilation.plan import PluginServer, SkillPlan
 from harnest.domain.documents import Document, Faults, Format, Text
 from harnest.domain.errors import InvalidProject
+from harnest.domain.project.addresses import secure_url
 from harnest.domain.project.declarations import refuse_stray
 from harnest.domain.project.formats import Matching
 from harnest.domain.project.layout import contained, join
@@ -65,23 +64,6 @@ def _own_variables(env: dict[str, str]) -> dict[str, str]:
     return env
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _remote_url(url: str) -> str:
-    parts = urlsplit(url)
-    host = parts.hostname or ""
-    if not host or not (parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(host))):
-        raise ValueError("must be an https URL, or an http one on this machine")
-    if "@" in parts.netloc:
-        raise ValueError("must not hold credentials")
-    return url
-
-
 class _LocalServer(Format):
     type: Literal["stdio"]
     command: Annotated[Text, AfterValidator(_program)]
@@ -92,7 +74,7 @@ class _LocalServer(Format):
 
 class _RemoteServer(Format):
     type: Literal["streamable-http", "sse"]
-    url: Annotated[str, AfterValidator(_remote_url)]
+    url: Annotated[str, AfterValidator(secure_url)]
     headers: dict[str, str] = {}
 
 

@@ -63,7 +63,7 @@ def imported_names(module: ast.Module) -> dict[str, str]:
 
 
 def dotted_name(node: ast.expr, imported: dict[str, str]) -> str | None:
-    """What a name or decorator refers to: `lifecycle.tool.before(order=1)` is `harnest.lifecycle.tool.before`."""
+    """What a name or decorator refers to: `lifecycle.resource(order=1)` is `harnest.lifecycle.resource`."""
     node = node.func if isinstance(node, ast.Call) else node
     attributes: list[str] = []
     while isinstance(node, ast.Attribute):

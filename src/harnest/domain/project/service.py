@@ -1,6 +1,7 @@
 """Reading projects: the start of every command. Nothing here imports an author's code."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from harnest.domain.documents import MIB, decode, read_document
@@ -9,9 +10,10 @@ from harnest.domain.files import Files
 from harnest.domain.progress import Notice, Progress, silent
 from harnest.domain.project.edits import Edits
 from harnest.domain.project.formats import ENTRYPOINT_RULE, entrypoint_symbol
-from harnest.domain.project.layout import COMPILE_FILE
+from harnest.domain.project.layout import COMPILE_FILE, CONFIG_FILE, SCHEMA_FOLDER, SCHEMA_STAMP
 from harnest.domain.project.project import Inspection, Project
 from harnest.domain.project.reader import ProjectReader, selected_extras
+from harnest.domain.project.report import CheckReport
 from harnest.domain.project.tree import SourceTree, require_project
 
 DOTENV_FILE = ".env"
@@ -35,10 +37,17 @@ class Projects:
             if warning not in self._warned:
                 self._warned.add(warning)
                 self._progress(Notice(str(warning), warning=True))
+        self._refresh_editor_schemas(inspection.root)
         return inspection.project
 
     def check(self, root: Path) -> Inspection:
         return self._reader(self._files.resolve(root)).read(thorough=True)
+
+    def report(self, root: Path) -> CheckReport:
+        try:
+            return CheckReport.of(self.check(require_project(self._files, root)))
+        except InvalidProject as error:
+            return CheckReport(ok=False, diagnostics=error.diagnostics)
 
     def extras(self, project: Project) -> tuple[str, ...]:
         """The optional dependencies that harnest-compile.yaml selects for a build."""
@@ -46,10 +55,12 @@ class Projects:
             return ()
         return selected_extras(read_document(self._files, project.root, COMPILE_FILE), project.dependencies)
 
-    def variables(self, project: Project, process: Mapping[str, str], dotenv: bool = True) -> dict[str, str]:
+    def variables(
+        self, project: Project | Inspection, process: Mapping[str, str], dotenv: bool = True
+    ) -> dict[str, str]:
         """The agent's environment: the process's wins over `.env`, which wins over `spec.environment`."""
         from_file = self._dotenv(project.root, process) if dotenv else {}
-        return {**project.config.spec.environment, **from_file, **process}
+        return {**project.plan.environment, **from_file, **process}
 
     def _dotenv(self, root: Path, process: Mapping[str, str]) -> dict[str, str]:
         # People link this file to a shared one, and some name their virtual environment `.env`.
@@ -60,6 +71,17 @@ class Projects:
         from harnest.domain.project.dotenv import parse_dotenv
 
         return parse_dotenv(decode(self._files.read(path, limit=MIB), DOTENV_FILE), DOTENV_FILE, process)
+
+    def _refresh_editor_schemas(self, root: Path) -> None:
+        """They are not committed, so a fresh clone gets them from its first command."""
+        if self._files.entry(root / SCHEMA_STAMP):
+            return
+        if SCHEMA_FOLDER.encode() in self._files.read(root / CONFIG_FILE):
+            from harnest.domain.project.schemas import editor_schemas
+
+            with suppress(OSError):  # a read-only project works without them
+                for path, text in editor_schemas().items():
+                    self._files.write(root / path, text.encode())
 
     def _reader(self, root: Path) -> ProjectReader:
         Edits(self._files).recover(root)

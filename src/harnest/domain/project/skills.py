@@ -33,7 +33,7 @@ class FrontMatter(Format):
 
 
 def skills_in(tree: SourceTree, folder: str, faults: Faults) -> Iterator[tuple[SkillPlan, bool]]:
-    """Each skill, and whether it is sound. Plugins bring `faults` of their own, as they only skip a bad skill."""
+    """Each skill, and whether it is sound. A plugin, which only skips a bad skill, has its own `faults`."""
     for entry in tree.discoverable(folder):
         path = join(folder, entry.name)
         if entry.kind == "file":

@@ -1,4 +1,4 @@
-"""One reading of a project's folder: each listing and each Python file is read once, and faults are gathered."""
+"""One reading of a project's folder: each listing and Python file is read once, and faults are gathered."""
 
 import ast
 import hashlib
@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harnest.domain.documents import MIB, Document, Faults, read_bytes, read_document
-from harnest.domain.errors import Diagnostic, HarnestError, InvalidProject
+from harnest.domain.errors import Diagnostic, InvalidProject
 from harnest.domain.files import Entry, Files
 from harnest.domain.parsing.source import MAX_DEPTH, TOO_DEEP, refusal
 from harnest.domain.project.layout import AGENT_FILE, CONFIG_FILE, is_excluded, is_litter, is_skipped, join
@@ -25,7 +25,7 @@ def require_project(files: Files, folder: Path) -> Path:
     """The folder's real path. A folder that is no project gets one plain message, not a list of faults."""
     root = files.resolve(folder)
     if files.entry(root) is None:
-        raise HarnestError(f"{folder} does not exist\n  {NOT_A_PROJECT}")
+        raise refusal(str(folder), "does not exist", NOT_A_PROJECT)
     if files.entry(root / CONFIG_FILE) is None:
         above = next((parent for parent in root.parents if files.entry(parent / AGENT_FILE)), None)
         repair = f"Did you mean {above}?" if above and files.entry(above / CONFIG_FILE) else NOT_A_PROJECT

@@ -1,0 +1,126 @@
+"""The files of a new capability or extension."""
+
+TOOL = '''\
+from harnest.agent import tool
+
+
+@tool
+def $name(query: str) -> str:
+    """Say here what the tool does and when to use it: the model reads this."""
+    return f"Nothing is known about {query} yet."
+'''
+
+SUBAGENT = """\
+from harnest.agent import Agent
+$model_import
+
+$name = Agent(
+    name="$name",
+    model=$model,
+    description="Handles $words requests.",  # its parent reads this to decide when to hand over
+$instruction)
+"""
+SUBAGENT_INSTRUCTIONS = "You handle $words requests. Answer briefly."
+
+SKILL = """\
+---
+name: $name
+description: How to handle $words. Say here when the agent should load this skill.
+---
+
+# $words
+
+Write the steps for the agent here. It can also read the other files in this folder, such as
+`references/details.md`, when you point it to them.
+"""
+
+SANDBOX = '''\
+from harnest.sandbox import Sandbox, SandboxRequest, SandboxResult
+
+
+class Provider:
+    """Runs code in isolation. `harnest extensions install docker` brings a ready one."""
+
+    def execute(self, request: SandboxRequest) -> SandboxResult:
+        raise NotImplementedError("Send request.code to your sandbox service, and return its output.")
+
+
+$name = Sandbox.provider(Provider, name="$name", timeout_seconds=30)
+'''
+
+LIFECYCLE = '''\
+from harnest import lifecycle
+from harnest.logging import get_logger
+
+
+@lifecycle.tool.before
+def log_tool_call(ctx, request):
+    """Return ctx.next() to go on, or ctx.finish(result) to answer in the tool's place."""
+    get_logger("$name").info("tool.called", tool=ctx.tool_name)
+    return ctx.next()
+'''
+
+CONTEXT = '''\
+from datetime import UTC, datetime
+
+from harnest import context
+
+
+@context.provider("$name")
+def provide_$name():
+    """Runs for each invocation. Tools read the value with context.resource("$name")."""
+    return {"started_at": datetime.now(UTC)}
+'''
+
+MCP_CLIENT = """\
+from harnest.mcp import MCPClient
+
+
+def client():
+    return MCPClient.$constructor(
+        $url,
+$headers        prefix="$name",
+    )
+"""
+
+EXTENSION_MANIFEST = """\
+# yaml-language-server: $$schema=../../.harnest/schemas/extension.schema.json
+apiVersion: harnest.dev/v1alpha1
+kind: Extension
+metadata:
+  name: $name
+  version: 0.1.0
+runtime:
+  entrypoint: extension:extension
+"""
+
+EXTENSION_MODULE = '''\
+from harnest.extensions import Extension, ExtensionContext, ExtensionStartContext
+
+
+class ${title}Extension(Extension[ExtensionContext]):
+    """Lives as long as the application. Tools import it: from harnest.extensions.$name import extension"""
+
+    async def start(self, context: ExtensionStartContext) -> None:
+        """Connect here, not on import: compiling imports this module."""
+
+    async def stop(self) -> None:
+        """Release what start() took. This also runs if start() failed halfway."""
+
+
+extension = ${title}Extension()
+'''
+
+EXTENSION_PYPROJECT = """\
+[project]
+name = "$distribution"
+version = "0.1.0"
+requires-python = ">=3.11"
+# These join the project's own dependencies in one solve.
+dependencies = []
+"""
+
+CONTRIBUTION_GUIDE = """\
+The content of this folder joins the root agent, by the same rules as the project's own `$kind/`.
+This file keeps the folder in version control while it is empty.
+"""

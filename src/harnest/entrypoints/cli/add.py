@@ -1,0 +1,117 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harnest.entrypoints.cli.application import Application, pass_application
+from harnest.entrypoints.cli.project_option import apply_and_list, project_option
+
+owner_option = click.option(
+    "--agent", "owner", default="", metavar="NAME", help="Give it to this folder subagent, not to the root."
+)
+
+
+@click.group("add")
+def command() -> None:
+    """Add a capability to a project. No file is ever overwritten.
+
+    \b
+    harnest add tool find-order
+    harnest add subagent billing --folder
+    harnest add tool refund --agent billing
+    harnest add mcp docs --url http://localhost:8000/mcp --token-env DOCS_TOKEN
+    """
+
+
+def _from_template(kind: str, summary: str, *options: Any, then: str | None = None) -> None:
+    """A command for one of the scaffolds' `KINDS`. `then` is what is left for the author to do."""
+
+    @click.argument("name")
+    @project_option
+    @pass_application
+    def add(app: Application, name: str, root: Path, **choices: Any) -> None:
+        apply_and_list(app, root, app.container.scaffolds().capability(root, kind, name, **choices))
+        if then:
+            app.note(then.format(name=name.replace("-", "_")))
+
+    for option in options:
+        add = option(add)
+    command.command(kind, help=f"{summary}\n\n\b\nharnest add {kind} NAME")(add)
+
+
+_from_template("tool", "A function that the model can call.", owner_option)
+_from_template(
+    "subagent",
+    "An agent to hand conversations to.",
+    owner_option,
+    click.option("--folder", is_flag=True, help="Give it a folder, for tools and skills of its own."),
+)
+_from_template("skill", "Instructions that the model loads on demand.", owner_option)
+_from_template(
+    "sandbox",
+    "A place where tools run untrusted code.",
+    owner_option,
+    then='Grant it with Agent(..., sandboxes=["{name}"]).',
+)
+_from_template("lifecycle", "A hook around turns, model calls or tool calls.")
+_from_template("context", "A value that tools read, made for each invocation.")
+
+
+@command.command("mcp")
+@click.argument("name")
+@click.option("--url", required=True, help="The server's address, with no credentials in it.")
+@click.option("--transport", type=click.Choice(["streamable-http", "sse"]), default="streamable-http")
+@click.option("--token-env", metavar="VAR", help="The variable that will hold the token.")
+@click.option("--token-header", default="Authorization", show_default=True)
+@click.option("--token-prefix", default="Bearer ", show_default=True)
+@owner_option
+@project_option
+@pass_application
+def add_mcp(app: Application, name: str, root: Path, owner: str, **settings: Any) -> None:
+    """A client for a remote MCP server.
+
+    \b
+    harnest add mcp docs --url http://localhost:8000/mcp --token-env DOCS_TOKEN
+    """
+    from harnest.domain.project.capabilities import HttpEndpoint
+
+    endpoint = HttpEndpoint(**settings)
+    apply_and_list(app, root, app.container.scaffolds().mcp_client(root, name, endpoint, owner))
+    if endpoint.token_env:
+        app.note(f"Set {endpoint.token_env} in .env or in the environment.")
+
+
+@command.command("eval")
+@click.argument("name", required=False)
+@click.option("--metric", help="What scores the set. By default, response_match_score.")
+@click.option(
+    "-i", "--i", "--interactive", "interactive", is_flag=True, help="Choose the metric from a list."
+)
+@click.option("--list-metrics", is_flag=True, help="List the metrics, and add nothing.")
+@project_option
+@pass_application
+def add_eval(
+    app: Application, name: str | None, metric: str | None, interactive: bool, list_metrics: bool, root: Path
+) -> None:
+    """An eval set, and the criterion that scores it.
+
+    \b
+    harnest add eval refunds
+    harnest add eval tone --metric custom
+    """
+    from harnest.domain.evals.scaffold import DEFAULT_METRIC, METRIC_CHOICES
+
+    names = list(METRIC_CHOICES)
+    lines = [f"{each:{max(map(len, names))}}  {summary}" for each, summary in METRIC_CHOICES.items()]
+    if list_metrics:
+        app.say("\n".join(lines))
+        return
+    if interactive:
+        name = name or click.prompt("Name", err=True)
+        if metric is None:
+            app.note("\n".join(f"{number:2}. {line}" for number, line in enumerate(lines, start=1)))
+            default, numbers = names.index(DEFAULT_METRIC) + 1, click.IntRange(1, len(names))
+            metric = names[click.prompt("Metric", default=default, type=numbers, err=True) - 1]
+    if name is None:
+        raise click.UsageError("Missing argument 'NAME'.")
+    apply_and_list(app, root, app.container.scaffolds().eval(root, name, metric or DEFAULT_METRIC))

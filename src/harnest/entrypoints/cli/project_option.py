@@ -1,0 +1,27 @@
+"""What the commands that change a project share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harnest.entrypoints.cli.application import Application
+
+if TYPE_CHECKING:
+    from harnest.domain.project.edits import Write
+
+project_option = click.option(
+    "--project",
+    "root",
+    default=".",
+    metavar="DIR",
+    type=click.Path(path_type=Path, resolve_path=True),
+    help="The agent's folder. By default, the current one.",
+)
+
+
+def apply_and_list(app: Application, root: Path, writes: Sequence["Write"]) -> None:
+    app.container.edits().apply(root, writes)
+    for write in writes:
+        app.say(f"{'Updated' if write.revision else 'Created'} {write.path}")
