@@ -50,11 +50,14 @@ func openExecutable(path string) (*executable, error) {
 		return nil, err
 	}
 	self := &executable{file: file}
-	if err := self.readHeader(); err != nil {
-		return nil, self.damaged(err)
+	if err = self.readHeader(); err != nil {
+		err = self.damaged(err)
+	} else if built := self.OS + "/" + self.Arch; built != platform {
+		err = fmt.Errorf("%s was built for %s, and this machine is %s", path, built, platform)
 	}
-	if built := self.OS + "/" + self.Arch; built != platform {
-		return nil, fmt.Errorf("%s was built for %s, and this machine is %s", path, built, platform)
+	if err != nil {
+		file.Close()
+		return nil, err
 	}
 	return self, nil
 }

@@ -1,0 +1,1 @@
+"""Runtime packs on this machine: portable Pythons, stored objects, executables and the launch cache."""

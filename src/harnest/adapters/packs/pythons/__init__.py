@@ -1,0 +1,1 @@
+"""Pythons that run from any folder."""

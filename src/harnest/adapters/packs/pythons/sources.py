@@ -1,0 +1,82 @@
+"""The two places that a portable Python comes from."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from harnest.adapters.packs.pythons.copying import PythonCopy
+from harnest.domain.environments.ports import Interpreters
+from harnest.domain.errors import HarnestError
+from harnest.domain.packs.ports import PortablePython, PortablePythons
+from harnest.domain.processes import Command, Finished, Processes
+from harnest.domain.progress import Notice, Progress, step
+
+
+class StandalonePythons:
+    """python-build-standalone, which uv downloads once and keeps."""
+
+    def __init__(self, processes: Processes, progress: Progress, fallback: PortablePythons) -> None:
+        self._processes = processes
+        self._progress = progress
+        self._fallback = fallback
+
+    def copied(self, version: str, folder: Path) -> AbstractContextManager[PortablePython]:
+        if python := self._find(version) or self._download(version):
+            return PythonCopy(self._processes, self._progress, python, folder).portable(
+                "python-build-standalone"
+            )
+        return self._fallback.copied(version, folder)
+
+    def _find(self, version: str) -> Path | None:
+        options = ("--managed-python", "--system", "--no-project", "--no-python-downloads")
+        found = self._uv("find", *options, f"cpython@{version}")
+        return None if found.code else Path(found.stdout.strip())
+
+    def _download(self, version: str) -> Path | None:
+        with step(self._progress, f"Asking uv for a portable Python {version}"):
+            installed = self._uv("install", "--no-bin", f"cpython@{version}")
+        if installed.code:
+            reason = installed.stderr.strip().rpartition("\n")[2].strip()
+            text = (
+                f"uv could not download Python {version} ({reason}).\n"
+                "  Using this machine's instead, so the destination needs a C library as new as this one's."
+            )
+            self._progress(Notice(text, warning=True))
+        return self._find(version)
+
+    def _uv(self, *arguments: str) -> Finished:
+        from uv import find_uv_bin
+
+        environment = {"UV_SYSTEM_CERTS": "true", **os.environ, "NO_COLOR": "1"}
+        return self._processes.run(Command([find_uv_bin(), "python", *arguments], environment=environment))
+
+
+class RelocatedPythons:
+    """A copy of one of this machine's interpreters, with the shared libraries that it needs."""
+
+    def __init__(
+        self, processes: Processes, progress: Progress, interpreters: Interpreters, chosen: str | None = None
+    ) -> None:
+        self._processes = processes
+        self._progress = progress
+        self._interpreters = interpreters
+        self._chosen = chosen
+
+    @contextmanager
+    def copied(self, version: str, folder: Path) -> Iterator[PortablePython]:
+        if sys.platform == "darwin":
+            raise HarnestError(
+                "a Python installed on macOS cannot be moved, so a runtime needs one that uv has downloaded\n"
+                f"  Run `uv python install {version}`, and leave out --python."
+            )
+        source = Path(self._chosen) if self._chosen else self._interpreters.find(version)
+        copy = PythonCopy(self._processes, self._progress, source, folder)
+        if not copy.version.startswith(f"{version}."):
+            raise HarnestError(
+                f"{source} is Python {copy.version}, and the runtime needs {version}\n"
+                "  Pass another --python, or change spec.runtime.version in config.yaml."
+            )
+        with copy.portable("relocated") as python:
+            yield python

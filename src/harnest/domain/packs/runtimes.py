@@ -1,0 +1,139 @@
+"""Builds runtime packs: a portable Python and the packages of one or more agents, stored by content."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harnest.domain.compilation.layout import REPORT
+from harnest.domain.compilation.manifest import as_json
+from harnest.domain.compilation.output import check_output
+from harnest.domain.environments.ports import Installation, Resolver
+from harnest.domain.environments.service import Environments
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Files
+from harnest.domain.packs import formats
+from harnest.domain.packs.distributions import installed
+from harnest.domain.packs.formats import Platform, RuntimeDescription, RuntimeManifest, RuntimePython
+from harnest.domain.packs.inventory import Inventory
+from harnest.domain.packs.needs import Needs, check_compatible, needs_of
+from harnest.domain.packs.pack import Pack
+from harnest.domain.packs.ports import Objects, PortablePython, PortablePythons
+from harnest.domain.packs.reports import runtime_report
+from harnest.domain.packs.solving import roots_of, solve, without_machine_paths
+from harnest.domain.packs.wheels import unpack_harnest
+from harnest.domain.progress import Notice, Progress, step
+from harnest.domain.project.service import Projects
+
+DEFAULT_STORE = ".harnest-runtime-objects"
+
+
+class Runtimes:
+    def __init__(
+        self,
+        *,
+        files: Files,
+        projects: Projects,
+        environments: Environments,
+        resolver: Resolver,
+        installation: Installation,
+        installation_in: Callable[[Path], Installation],
+        pythons: PortablePythons,
+        objects: Objects,
+        host: Platform,
+        progress: Progress,
+    ) -> None:
+        self._files = files
+        self._projects = projects
+        self._environments = environments
+        self._resolver = resolver
+        self._installation = installation
+        self._installation_in = installation_in
+        self._pythons = pythons
+        self._objects = objects
+        self._host = host
+        self._progress = progress
+
+    def build(
+        self, roots: Sequence[Path], output: Path, *, store: Path | None = None, wheel: Path | None = None
+    ) -> Pack:
+        self._check_new(output)
+        output = self._files.resolve(output)
+        store = self._files.resolve(store or output.parent / DEFAULT_STORE)
+        if store.is_relative_to(output):
+            raise HarnestError(f"the store {store} would be inside the pack\n  Choose a --store outside it.")
+        agents = []
+        for root in dict.fromkeys(map(self._files.resolve, roots)):
+            project = self._projects.load(root, thorough=True)
+            for folder in (output, store):
+                check_output(self._files, project.root, folder)
+            agents.append(needs_of(project, self._environments, self._files))
+        if wheel is None:
+            return self.build_for(agents, output, store=store)
+        with self._files.temporary_folder() as unpacked:
+            unpack_harnest(self._files, wheel, unpacked)
+            return self.build_for(agents, output, store=store, harnest=self._installation_in(unpacked))
+
+    def build_for(
+        self, agents: Sequence[Needs], output: Path, *, store: Path, harnest: Installation | None = None
+    ) -> Pack:
+        agents = sorted(agents, key=lambda needs: (needs.agent.name, needs.agent.requirements))
+        check_compatible(agents)
+        waiting = Notice(f"Waiting for another build that uses {store}")
+        with self._files.lock(store / ".lock", waiting=lambda: self._progress(waiting)):
+            self._check_new(output)
+            for entry in self._files.entries(output.parent):
+                if entry.name.startswith(f".{output.name}.") and entry.name.endswith(".partial"):
+                    self._files.remove(output.parent / entry.name)  # left by a build that was killed
+            with self._files.staged_folder(output) as staged:
+                tree = staged / "tree"
+                python = self._install(agents, tree, harnest or self._installation)
+                with step(self._progress, "Storing the runtime"):
+                    pack = self._describe(agents, python, tree, output)
+                    self._objects.store(
+                        tree, pack.inventory, shared=store, objects=staged / formats.OBJECTS_FOLDER
+                    )
+                    self._files.copy(tree / formats.LOCK_FILE, staged / formats.LOCK_FILE)
+                    self._files.remove(tree)
+                    self._files.write(staged / REPORT, as_json(pack.report))
+                    self._files.write(staged / formats.INVENTORY_FILE, pack.inventory.content)
+                    self._files.write(staged / formats.MANIFEST_FILE, as_json(pack.manifest))
+        return pack
+
+    def _check_new(self, output: Path) -> None:
+        if self._files.entry(output):
+            raise HarnestError(
+                f"{output} exists, and a runtime pack is never overwritten: executables may depend on it\n"
+                "  Choose a new folder with -o, then compile the agents against it."
+            )
+
+    def _install(self, agents: Sequence[Needs], tree: Path, harnest: Installation) -> PortablePython:
+        with self._pythons.copied(agents[0].wanted.python, tree / "python") as python:
+            with step(self._progress, "Resolving the runtime's packages"):
+                pins = solve(self._resolver, agents, python.executable)
+            with step(self._progress, "Installing packages"):
+                self._resolver.install(pins, python=python.executable, folder=agents[0].root)
+                harnest.copy_to(python.packages)
+        self._files.write(tree / formats.LOCK_FILE, without_machine_paths(pins, agents).encode())
+        return python
+
+    def _describe(self, agents: Sequence[Needs], python: PortablePython, tree: Path, output: Path) -> Pack:
+        distributions = list(installed(self._files, tree, python.packages))
+        description = RuntimeDescription(
+            os=self._host.os,
+            arch=self._host.arch,
+            harnest_version=next(each.version for each in distributions if each.name == "harnest"),
+            python=RuntimePython(
+                version=python.version,
+                origin=python.origin,
+                executable=python.executable.relative_to(tree).as_posix(),
+            ),
+            certificates=(python.packages / "certifi" / "cacert.pem").relative_to(tree).as_posix(),
+            agents=tuple(needs.agent for needs in agents),
+            packages={each.name: each.version for each in distributions},
+        )
+        self._files.write(tree / formats.DESCRIPTION_FILE, as_json(description))
+        inventory = Inventory(self._objects.scan(tree), windows=self._host.windows)
+        manifest = RuntimeManifest(**dict(description), digest=inventory.digest)
+        report = runtime_report(
+            inventory, distributions, roots_of(agents), platform=manifest.platform, python=python.version
+        )
+        return Pack(output, manifest, inventory, report)

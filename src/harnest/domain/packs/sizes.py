@@ -1,0 +1,6 @@
+def readable(size: int) -> str:
+    """In the decimal units that file managers and registries show."""
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"
