@@ -37,7 +37,8 @@ class LocalInterpreters:
             if python := self._known_to_uv(version):
                 return python
             raise HarnestError(
-                f"Python {version} is not installed, and uv could not download it\n{installed.stderr.strip()}\n"
+                f"Python {version} is not installed, and uv could not download it\n"
+                f"{installed.stderr.strip()}\n"
                 f'  Install it, or set spec.runtime.version to "{self.default_version}" in config.yaml.'
             )
 

@@ -1,4 +1,4 @@
-"""The user's package index settings. pip and uv ignore each other's; whichever the user set applies to both."""
+"""The user's index settings. pip and uv ignore each other's; whichever the user set applies to both."""
 
 import ast
 import os

@@ -34,7 +34,7 @@ IMPORTED = {
 
 def features_of(project: Project) -> frozenset[str]:
     plan = project.plan
-    nodes = [node for module in project.modules.values() for node in ast.walk(module)]
+    nodes = [node for module in project.modules.values() if module for node in ast.walk(module)]
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     present = {
         "litellm": _has_other_providers(nodes, calls)
@@ -42,6 +42,8 @@ def features_of(project: Project) -> frozenset[str]:
         "live": bool(plan.server.get("live")),
         "mcp": bool(plan.plugin_servers) or any(agent.mcp for agent in plan.root.walk()),
     }
+    if None in project.modules.values():  # a file in a newer Python than ours may use any of Harnest's own
+        present |= {"litellm": True, "mcp": True}
     imports = {f"{name}." for node in nodes for name in _imported_names(node)}
     return frozenset(
         [feature for feature, found in present.items() if found]

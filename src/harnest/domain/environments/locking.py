@@ -1,15 +1,17 @@
 """Keeps a project's locks current: a profile's own, and the pins in harnest.lock."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from harnest.domain.documents import MIB, read_text
+from harnest.domain.documents import MIB, read_document, read_text
 from harnest.domain.environments.locks import Lock, expand_root, lock_name, merged, name_of, versions
 from harnest.domain.environments.ports import Interpreters, ResolutionFailed, Resolver, Solve
 from harnest.domain.environments.requirements import Profile, RequirementSet
 from harnest.domain.errors import HarnestError
 from harnest.domain.files import Files
-from harnest.domain.project.formats import LOCK_FILE, FrameworkPin
+from harnest.domain.project.formats import FrameworkPin, ProjectLock
+from harnest.domain.project.layout import LOCK_FILE
 from harnest.domain.project.project import Project
 
 LOCK_LIMIT = 16 * MIB
@@ -26,6 +28,14 @@ class Locking:
         if self._files.entry(root / path) is None:
             return None
         return Lock.parse(read_text(self._files, root, path, LOCK_LIMIT), path=path, root_uri=root.as_uri())
+
+    def with_current_pins(self, project: Project) -> Project:
+        """Another command may have written harnest.lock since the project was read."""
+        if self._files.entry(project.root / LOCK_FILE) is None:
+            return project
+        return replace(
+            project, lock=read_document(self._files, project.root, LOCK_FILE).validate(ProjectLock)
+        )
 
     def staleness(self, lock: Lock | None, wanted: RequirementSet) -> str | None:
         """Why the lock will not do, or None if it is current."""

@@ -76,7 +76,8 @@ class Environments:
         """None if the profile has no lock. A stale lock is an error."""
         if self._locking.read(project.root, profile) is None:
             return None
-        return self._locking.require(project.root, profile, self.requirements(project, profile)).pins
+        wanted = self.requirements(self._locking.with_current_pins(project), profile)
+        return self._locking.require(project.root, profile, wanted).pins
 
     def sync(
         self, project: Project, profile: Profile = "runtime", *, frozen: bool = False, upgrade: bool = False
@@ -92,7 +93,7 @@ class Environments:
 
         waiting = Notice("Waiting for another command that is preparing this project's environment")
         with self._files.lock(folder.with_name(".lock"), waiting=lambda: self._progress(waiting)):
-            project = self._projects.load(project.root)  # another command may have pinned it meanwhile
+            project = self._locking.with_current_pins(project)
             wanted = self.requirements(project, profile)
             if frozen:
                 lock = self._locking.require(project.root, profile, wanted)
@@ -132,7 +133,7 @@ class Environments:
         return Environment(python=python, folder=folder, contents=contents, changed=False)
 
     def _build(self, root: Path, folder: Path, lock: Lock, wanted: RequirementSet) -> Environment:
-        """Starts from a copy of an earlier environment, so that only the difference is installed and compiled."""
+        """Starts from a copy of an earlier environment, so only the difference is installed."""
         contents = self._wanted_contents(folder, lock, wanted)
         for entry in self._files.entries(folder.parent):
             if entry.kind == "folder" and entry.name.startswith("."):  # left by a sync that was killed

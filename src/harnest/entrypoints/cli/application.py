@@ -1,6 +1,6 @@
 """What every command shares: the container, printing, and the way failures end the process."""
 
-import json
+import signal
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -34,7 +34,7 @@ class Application:
 
     @cached_property
     def out(self) -> "Console":
-        """For tables and colour. Markup is off, so that users' text stays text: style with `rich.text.Text`."""
+        """For tables and colour. Markup is off, so users' text stays text: style with `rich.text.Text`."""
         return _console(stderr=False)
 
     @cached_property
@@ -48,6 +48,8 @@ class Application:
         click.echo(text, err=True)
 
     def say_json(self, value: Any, *, indent: int | None = 2) -> None:
+        import json
+
         click.echo(json.dumps(value, indent=indent, sort_keys=True, ensure_ascii=False))
 
 
@@ -60,10 +62,12 @@ def _console(*, stderr: bool) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def run_command_line(command: click.Command, program: str = "harnest") -> NoReturn:
+def run_command_line(command: click.Command, program: str = "harnest", obj: object = None) -> NoReturn:
     """Exit with 0 on success, 1 if the work ran and failed, 2 if it could not run, 130 on an interrupt."""
+    # As an exception, so that children are stopped and half-written folders removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        sys.exit(command.main(prog_name=program, standalone_mode=False))
+        sys.exit(command.main(prog_name=program, standalone_mode=False, obj=obj))
     except click.ClickException as error:
         error.show()
         sys.exit(2)

@@ -1,8 +1,10 @@
 import os
-from typing import Any
+import shutil
+from functools import partial
+from pathlib import Path
 
 from harnest.domain.errors import HarnestError
-from harnest.entrypoints.containers import lazy, providers
+from harnest.entrypoints.containers import lazy, providers, singleton
 from harnest.entrypoints.containers.base import BaseContainer
 
 RESOLVERS = ("uv", "pip-tools")
@@ -15,8 +17,13 @@ def _chosen_resolver() -> str:
     return name
 
 
-def _one(target: str, *args: Any, **kwargs: Any) -> "providers.Singleton[Any]":
-    return providers.Singleton(lazy(f"harnest.{target}"), *args, **kwargs)
+def _interpreter(name: str | None) -> Path | None:
+    """Not resolved: the link in a virtual environment is what selects that environment."""
+    if not name:
+        return None
+    if found := shutil.which(name):
+        return Path(found).absolute()
+    raise HarnestError(f"the interpreter {name} was not found, or cannot be run")
 
 
 class ToolContainer(BaseContainer):
@@ -26,26 +33,27 @@ class ToolContainer(BaseContainer):
 
     python: providers.Object[str | None] = providers.Object(None)
     """An interpreter to use in place of managed environments."""
+    given_python = providers.Callable(_interpreter, python)
 
-    projects = _one("domain.project.service:Projects", files)
-    edits = _one("domain.project.edits:Edits", files)
-    scaffolds = _one("domain.project.scaffolds:Scaffolds", files, projects, edits)
-    assets = _one("adapters.assets.built:BuiltAssets", files, progress)
+    projects = singleton("domain.project.service:Projects", files, progress)
+    edits = singleton("domain.project.edits:Edits", files)
+    scaffolds = singleton("domain.project.scaffolds:Scaffolds", files, projects, edits)
+    assets = singleton("adapters.assets.built:BuiltAssets", files, progress)
 
-    interpreters = _one("adapters.python.interpreters:LocalInterpreters", processes, progress)
-    virtual_environments = _one("adapters.python.virtual:LocalVirtualEnvironments", files, processes)
-    installation = _one("adapters.python.installation:RunningInstallation")
-    indexes = _one("adapters.resolvers.indexes:Indexes", processes)
+    interpreters = singleton("adapters.python.interpreters:LocalInterpreters", processes, progress)
+    virtual_environments = singleton("adapters.python.virtual:LocalVirtualEnvironments", files, processes)
+    installation = singleton("adapters.python.installation:RunningInstallation")
+    indexes = singleton("adapters.resolvers.indexes:Indexes", processes)
     resolver = providers.Selector(
         _chosen_resolver,
         **{
-            "uv": _one("adapters.resolvers.uv:UvResolver", files, processes, indexes),
-            "pip-tools": _one(
+            "uv": singleton("adapters.resolvers.uv:UvResolver", files, processes, indexes),
+            "pip-tools": singleton(
                 "adapters.resolvers.pip_tools:PipToolsResolver", files, processes, indexes, interpreters
             ),
         },
     )
-    environments = _one(
+    environments = singleton(
         "domain.environments.service:Environments",
         files=files,
         projects=projects,
@@ -54,4 +62,55 @@ class ToolContainer(BaseContainer):
         virtual_environments=virtual_environments,
         installation=installation,
         progress=progress,
+    )
+
+    variables = providers.Object(os.environ)
+    agent_processes = singleton("adapters.agents.child:ChildProcesses")
+    agent_container = providers.Factory(lazy("harnest.entrypoints.containers.agent:AgentContainer"))
+    """Builds the agent's side for `in_process`. Its keyword arguments override that side's providers."""
+    in_process = singleton(
+        "adapters.agents.in_process:InProcess",
+        providers.Factory(
+            partial,
+            lazy("harnest.entrypoints.agent.commands:perform"),
+            make_container=agent_container.provider,
+        ),
+    )
+    """Override `agent_processes` with this to run agents inside the tool's own process."""
+
+    agents = singleton(
+        "domain.agents.service:Agents",
+        projects=projects,
+        environments=environments,
+        processes=agent_processes,
+        variables=variables,
+        python=given_python,
+    )
+    compiler = singleton(
+        "domain.compilation.service:Compiler",
+        files=files,
+        projects=projects,
+        agents=agents,
+        processes=agent_processes,
+        progress=progress,
+    )
+    watcher = singleton("adapters.agents.watcher:FileEvents")
+    reloader = singleton(
+        "domain.agents.reloading:Reloader",
+        files=files,
+        projects=projects,
+        agents=agents,
+        processes=agent_processes,
+        watcher=watcher,
+        progress=progress,
+    )
+    lanes = singleton("domain.agents.testing:Lanes", files, agents)
+    doctor = singleton(
+        "domain.environments.doctor:Doctor",
+        files=files,
+        processes=processes,
+        interpreters=interpreters,
+        virtual_environments=virtual_environments,
+        resolver=resolver.provider,
+        python=given_python.provider,
     )

@@ -1,0 +1,1 @@
+"""Ways to run the agent process: as a child of the tool, or inside it."""

@@ -1,0 +1,30 @@
+import json
+import socket
+from typing import Any
+
+
+class Channel:
+    """JSON lines on a socket of their own, so that nothing an agent prints can corrupt them."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._unread = b""
+
+    def send(self, message: Any) -> None:
+        self._connection.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self) -> Any:
+        """None once the other side has gone."""
+        while b"\n" not in self._unread:
+            try:
+                chunk = self._connection.recv(1 << 20)
+            except OSError:
+                return None
+            if not chunk:
+                return None
+            self._unread += chunk
+        line, _, self._unread = self._unread.partition(b"\n")
+        return json.loads(line)
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,55 @@
+"""The agent process as the tool starts it: it answers each request on its channel, until that closes."""
+
+import os
+import socket
+import threading
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, NoReturn
+
+from harnest.adapters.agents.channel import Channel
+from harnest.domain.agents.replies import reply_of
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.agent.lifetime import in_background, live, stop_as_orphan
+
+
+def main(descriptor: int) -> NoReturn:
+    connection = socket.socket(fileno=descriptor)
+    connection.set_inheritable(False)
+    channel = Channel(connection)
+    if hasattr(os, "register_at_fork"):  # or the tool would not notice our end while a forked copy lives
+        os.register_at_fork(after_in_child=channel.close)
+    live(lambda: _answer(channel, Path.cwd()))
+
+
+def _answer(channel: Channel, root: Path) -> None:
+    requests: SimpleQueue[Any] = SimpleQueue()
+    working = threading.Event()
+
+    def listen() -> None:
+        while request := channel.receive():
+            working.set()
+            requests.put(request)
+        if working.is_set():
+            stop_as_orphan()
+        requests.put(None)
+
+    in_background(listen)
+    while request := requests.get():
+        reply = reply_of(partial(_perform, request, root))
+        working.clear()
+        with suppress(ConnectionError):
+            channel.send(reply)
+
+
+def _perform(request: dict[str, Any], root: Path) -> Any:
+    try:
+        from harnest.domain.compilation.plan import ApplicationPlan
+        from harnest.entrypoints.agent.commands import perform
+    except ModuleNotFoundError as error:
+        raise HarnestError(f"the agent's interpreter lacks {error.name}, which Harnest needs") from None
+    return perform(
+        request["command"], ApplicationPlan.model_validate(request["plan"]), root, request["options"]
+    )

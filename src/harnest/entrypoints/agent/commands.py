@@ -1,0 +1,51 @@
+"""What an agent process can do. Each command is a function of an `AgentContainer` and JSON options."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from harnest.adapters.telemetry.logs import configure_logging
+from harnest.domain.compilation.plan import ApplicationPlan
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.agent.lifetime import settle
+from harnest.entrypoints.containers.agent import AgentContainer
+
+COMMANDS = {
+    "evals": "evals:main",
+    "mcp": "mcp:main",
+    "reload": "reload:replace",
+    "run": "run:main",
+    "serve": "serve:main",
+    "supervise": "reload:supervise",
+    "test": "test:main",
+    "validate": "validate:main",
+}
+
+
+def perform(
+    command: str,
+    plan: ApplicationPlan,
+    root: Path,
+    options: Mapping[str, Any],
+    *,
+    make_container: Callable[..., AgentContainer] = AgentContainer,
+    in_project: bool = True,
+) -> Any:
+    module, function = COMMANDS[command].split(":")
+    try:
+        main = getattr(import_module(f"{__package__}.{module}"), function)
+        import_module(f"harnest.adapters.frameworks.{plan.framework}.framework")
+    except ModuleNotFoundError as error:
+        repair = "Install the agent's dependencies there, or let Harnest manage the environment."
+        raise HarnestError(
+            f"{sys.executable} lacks {error.name}, which this agent needs\n  {repair}"
+        ) from None
+    settle()
+    configure_logging(os.environ)
+    container = make_container(plan=plan, root=root)
+    if in_project:
+        container.state_folder.override(root / ".harnest" / "state")
+    return main(container, **options)

@@ -1,0 +1,26 @@
+import asyncio
+from typing import Any
+
+from harnest.domain.errors import HarnestError, did_you_mean
+from harnest.entrypoints.agent.streams import results_only
+from harnest.entrypoints.containers.agent import AgentContainer
+
+
+def main(container: AgentContainer, client: str, query: str, arguments: list[Any]) -> Any:
+    """`query` is a method of the connection: describe, read_resource or get_prompt."""
+    with results_only():
+        clients = container.application().mcp_clients
+        if client not in clients:
+            known = f"It has: {', '.join(clients)}." if clients else "Add one with `harnest add mcp`."
+            raise HarnestError(
+                f"the project has no MCP client {client!r}\n  {did_you_mean(client, clients) or known}"
+            )
+
+        async def ask() -> Any:
+            connection = container.mcp_servers().open(client, clients[client])
+            try:
+                return await getattr(connection, query)(*arguments)
+            finally:
+                await connection.close()
+
+        return asyncio.run(ask())

@@ -1,0 +1,109 @@
+"""The options of `run` and `serve`, which `harnest` and an artifact's launcher share."""
+
+import os
+import select
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from harnest.domain.errors import HarnestError
+
+MESSAGE_LIMIT = 4 * 2**20
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def require_fork(option: str) -> None:
+    if not hasattr(os, "fork"):
+        raise click.UsageError(f"{option} needs Linux, macOS or WSL")
+
+
+def _forkable(context: click.Context, option: click.Parameter, workers: int) -> int:
+    if workers > 1:
+        require_fork("--workers")
+    return workers
+
+
+run_options = _together(
+    click.argument("message", required=False),
+    click.option("--session", metavar="ID", help="Continue an existing session."),
+    click.option(
+        "--output",
+        type=click.Choice(["text", "json", "ndjson"]),
+        default="text",
+        help="The answer as it streams (default), one JSON object, or a JSON line for each event.",
+    ),
+)
+
+serve_options = _together(
+    click.option("--host", metavar="ADDRESS", help="The address to listen on. Default: 127.0.0.1."),
+    click.option("--port", type=click.IntRange(1, 65535), metavar="PORT", help="Default: 1907."),
+    click.option("--allow-remote", is_flag=True, default=None, help="Permit an address other than loopback."),
+    click.option(
+        "--request-timeout",
+        "request_timeout_seconds",
+        type=click.FloatRange(0, 86400, min_open=True),
+        metavar="SECONDS",
+        help="The longest a turn may take.",
+    ),
+    click.option(
+        "--max-concurrency",
+        "max_concurrent_requests",
+        type=click.IntRange(1, 100_000),
+        metavar="N",
+        help="Agent runs in flight in each process.",
+    ),
+    click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        default=1,
+        metavar="N",
+        callback=_forkable,
+        help="Serve from N processes.",
+    ),
+)
+
+
+def message_to_send(argument: str | None, *, enabled: bool) -> str | None:
+    """From the argument or standard input. None asks for a chat."""
+    if not enabled:
+        raise HarnestError("`run` is off for this agent\n  Set spec.interfaces.cli to true in config.yaml.")
+    if sys.stdin.isatty() and argument is None:
+        return None
+    if argument is None:
+        content = (
+            sys.stdin.buffer.read(MESSAGE_LIMIT + len(b"\r\n") + 1).removesuffix(b"\n").removesuffix(b"\r")
+        )
+    elif not sys.stdin.isatty() and _has_input():
+        raise HarnestError("give the message as an argument or on standard input, not both")
+    else:
+        content = argument.encode(errors="surrogateescape")
+    if len(content) > MESSAGE_LIMIT:
+        raise HarnestError("the message is larger than the limit of 4 MiB")
+    try:
+        message = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise HarnestError("the message is not UTF-8 text") from None
+    if not message.strip():
+        raise HarnestError("the message is blank")
+    return message
+
+
+def _has_input() -> bool:
+    """Without waiting: a script's standard input is often a pipe that nobody writes to or closes."""
+    try:
+        readable, _, _ = select.select([sys.stdin], [], [], 0)
+    except OSError:  # Windows can ask this only of sockets
+        return False
+    return bool(readable and sys.stdin.buffer.read(1))

@@ -1,0 +1,83 @@
+"""The three ways in which `run` shows a turn."""
+
+import json
+from typing import Any, TextIO
+
+from harnest.domain.conversation.exchange import Response
+from harnest.domain.turn.events import Event, usage_json
+from harnest.entrypoints.agent.terminal import note, printable
+
+
+class Output:
+    """One JSON object for each turn."""
+
+    streams = False
+
+    def __init__(self, results: TextIO) -> None:
+        self._results = results
+
+    def event(self, event: Event) -> None:
+        pass
+
+    def end_line(self) -> None:
+        """Something else is about to be shown."""
+
+    def completed(self, response: Response) -> None:
+        self._write_json(_summary(response))
+
+    def _write_json(self, value: Any) -> None:
+        print(json.dumps(value, ensure_ascii=False, separators=(",", ":")), file=self._results, flush=True)
+
+
+class EventLines(Output):
+    streams = True
+    _sequence = 0
+
+    def event(self, event: Event) -> None:
+        self._write_json({"type": "agent.event", "sequence": self._sequence, "event": event})
+        self._sequence += 1
+
+    def completed(self, response: Response) -> None:
+        self._write_json(
+            {"type": "agent.completed", "sequence": self._sequence, "response": _summary(response)}
+        )
+        self._sequence = 0
+
+
+class Text(Output):
+    streams = True
+    _line_open = False
+
+    def event(self, event: Event) -> None:
+        match event:
+            case {"type": "message", "text": text} if text:
+                self._results.write(printable(text) if self._results.isatty() else text)
+                self._results.flush()
+                self._line_open = not text.endswith("\n")
+            case {"type": "tool_call" | "tool_result" as kind, "name": name}:
+                self.end_line()
+                note(f"[tool] {name} {'running' if kind == 'tool_call' else 'completed'}")
+
+    def end_line(self) -> None:
+        if self._line_open:
+            print(file=self._results, flush=True)
+            self._line_open = False
+
+    def completed(self, response: Response) -> None:
+        if not response.text.strip():
+            self._write_json(response.result)
+
+
+OUTPUTS: dict[str, type[Output]] = {"text": Text, "json": Output, "ndjson": EventLines}
+
+
+def _summary(response: Response) -> dict[str, Any]:
+    summary = {
+        "outputText": response.text,
+        "result": response.result,
+        "events": response.events,
+        "sessionId": response.session_id,
+        "invocationId": response.id,
+        "metadata": response.metadata,
+    }
+    return summary | {"usage": usage_json(response.usage)} if response.usage else summary

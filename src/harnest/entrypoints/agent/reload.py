@@ -1,0 +1,62 @@
+"""The agent process under `serve --reload`: it holds the framework, and forks a server for each build."""
+
+import os
+import socket
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from harnest.domain.agents.replies import ending
+from harnest.domain.conversation.settings import resolve_settings
+from harnest.entrypoints.agent.lifetime import until_exit
+from harnest.entrypoints.agent.serve import log, serving
+from harnest.entrypoints.agent.workers import Work, Worker
+from harnest.entrypoints.containers.agent import AgentContainer
+
+START_SECONDS = 60
+
+
+class _Builds:
+    def __init__(self) -> None:
+        self._work: Work | None = None
+        self._workers: list[Worker] = []
+        """The last one serves; any before it are finishing their turns."""
+
+    def replace(self, work: Work) -> None:
+        worker = Worker(work)
+        worker.wait_until_ready(START_SECONDS)
+        for previous in self._workers[-1:]:
+            previous.stop()
+        self._work = work
+        self._workers.append(worker)
+
+    def supervise(self) -> None:
+        code = self._workers[-1].poll() if self._workers else None
+        self._workers = [worker for worker in self._workers if worker.poll() is None]
+        if code is not None and self._work:
+            log.warning("worker.replaced", extra={"attributes": {"cause": f"it {ending(code)}"}})
+            self.replace(self._work)
+
+    def stop(self) -> None:
+        for worker in self._workers[-1:]:
+            worker.stop()
+        for worker in self._workers:
+            worker.wait()
+
+
+_builds = _Builds()
+until_exit.callback(_builds.stop)
+
+
+def replace(container: AgentContainer, listener: int, http: Mapping[str, Any], announce: bool) -> None:
+    """Returns once the new build accepts connections. If it cannot start, the one before goes on."""
+    settings = resolve_settings(container.plan().server, os.environ, **http)
+    os.set_inheritable(listener, False)
+
+    def work(ready: Callable[[], None]) -> None:
+        serving(container, settings, socket.socket(fileno=listener), announce=announce)(ready)
+
+    _builds.replace(work)
+
+
+def supervise(container: AgentContainer) -> None:
+    _builds.supervise()

@@ -1,0 +1,126 @@
+"""`run`: one turn, or a chat, on the terminal."""
+
+import asyncio
+import json
+import logging
+import sys
+import uuid
+from dataclasses import dataclass
+
+from harnest.domain.application.failures import authored_failure
+from harnest.domain.conversation.errors import InvalidRequest, NotFound, Refusal
+from harnest.domain.conversation.exchange import Response, TurnRequest
+from harnest.domain.conversation.identity import ANONYMOUS
+from harnest.domain.conversation.service import Conversations, Run
+from harnest.domain.errors import HarnestError, RunFailed
+from harnest.domain.turn.record import Wait
+from harnest.entrypoints.agent.outputs import OUTPUTS, Output
+from harnest.entrypoints.agent.streams import results_only
+from harnest.entrypoints.agent.terminal import approves, ask, note
+from harnest.entrypoints.containers.agent import AgentContainer, running
+
+
+def main(container: AgentContainer, message: str | None, session: str | None, output: str) -> None:
+    """With no message, it chats until the input ends."""
+    # A failed turn is told in full below; its log line would say the same as JSON.
+    logging.getLogger("harnest.conversation").disabled = True
+    with results_only() as results:
+        asyncio.run(_converse(container, OUTPUTS[output](results), message, session))
+
+
+async def _converse(
+    container: AgentContainer, output: Output, message: str | None, session: str | None
+) -> None:
+    async with running(container) as conversations:
+        if session is not None:
+            try:
+                await conversations.sessions.get(ANONYMOUS, session)
+            except NotFound:
+                raise HarnestError(f"there is no session {session!r}") from None
+        caller = _Caller(container, conversations, output, session or f"local_{uuid.uuid4().hex}")
+        await (caller.chat() if message is None else caller.send(message))
+
+
+@dataclass
+class _Caller:
+    container: AgentContainer
+    conversations: Conversations
+    output: Output
+    session_id: str
+
+    async def chat(self) -> None:
+        note(
+            f"Chatting with {self.container.application().name} in session {self.session_id}. Ctrl-D ends it."
+        )
+        while (line := await ask("> ")) is not None:
+            try:
+                if line.strip():
+                    await self.send(line)
+            except HarnestError as error:
+                note(str(error))
+
+    async def send(self, message: str) -> None:
+        request = TurnRequest(
+            input=self._input(message), session_id=self.session_id, create_session=True, transport="cli"
+        )
+        try:
+            run = await self.conversations.start(ANONYMOUS, request, stream=self.output.streams)
+        except InvalidRequest as error:
+            faults = (f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors)
+            raise HarnestError("\n".join(["the message does not fit the agent's input", *faults])) from None
+        try:
+            response = await self._follow(run)
+            while response.wait:
+                response = await self._answer(response, response.wait)
+        finally:
+            self.output.end_line()
+        self._check(response)
+        self.output.completed(response)
+
+    def _input(self, message: str) -> object:
+        if self.container.application().input_schema is None:
+            return message
+        try:
+            return json.loads(message)
+        except ValueError as error:
+            raise HarnestError(
+                f"this agent has an input schema, and the message is not JSON: {error}"
+            ) from None
+
+    async def _follow(self, run: Run) -> Response:
+        async with run:
+            if self.output.streams:
+                async for event in run:
+                    self.output.event(event)
+            return await run.response()
+
+    async def _answer(self, response: Response, wait: Wait) -> Response:
+        self.output.end_line()
+        if wait.kind == "approval" and sys.stdin.isatty():
+            approved = await approves(wait)
+            decided = await self.conversations.decide(
+                ANONYMOUS, wait.id, approved=approved, stream=self.output.streams
+            )
+            return await self._follow(decided)
+        await self.conversations.cancel(ANONYMOUS, response.id)
+        if wait.kind == "approval":
+            raise RunFailed(
+                f"{wait.action} needs approval: {wait.message}\n  Run it on a terminal, or serve the agent."
+            )
+        raise RunFailed(f"{wait.action} is a client tool, which only a caller of the served agent can answer")
+
+    def _check(self, response: Response) -> None:
+        if response.status in ("denied", "cancelled"):
+            raise RunFailed(f"the turn was {response.status}")
+        try:
+            response.raise_for_failure()
+        except Refusal as refusal:
+            cause = response.exception
+            if cause is None:
+                raise
+            detail = (
+                str(cause)
+                if isinstance(cause, HarnestError)
+                else authored_failure(cause, self.container.root())
+            )
+            raise RunFailed(f"{refusal}: {detail}") from None

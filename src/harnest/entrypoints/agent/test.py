@@ -1,0 +1,52 @@
+"""`test`: pytest on the project's own tests, with Harnest's fixtures."""
+
+import os
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harnest.domain.conversation.databases import MemoryStore
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.agent.streams import results_only, silenced
+from harnest.entrypoints.containers.agent import AgentContainer
+from harnest.entrypoints.pytest_plugin import HarnestPlugin
+
+# These come with the frameworks and the server, and no agent's test asked for them.
+UNWANTED_PLUGINS = ("anyio", "cacheprovider", "faker", "langsmith_plugin")
+CONFIG_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml")
+
+
+def main(
+    container: AgentContainer, folders: list[str], arguments: list[str], recording: Any, output: str
+) -> int:
+    """pytest's exit code. `output` is where pytest writes: stdout, stderr or nowhere."""
+    root = container.root()
+    container.database.override(MemoryStore())
+    plugin = HarnestPlugin(container)
+    plugins: list[object] = [plugin]
+    if recording:
+        from harnest.entrypoints.agent.recordings import recording_plugins
+
+        plugins += recording_plugins(container, recording)
+    with {"stdout": nullcontext, "stderr": results_only, "nowhere": silenced}[output]():
+        container.application()  # a fault in the agent is told once, and not as an error of every test
+        sys.path += [str(root / folder) for folder in folders]  # for helper modules beside the tests
+        code = pytest.main([*_settings(root), *folders, *arguments], plugins) if folders else 0
+    if plugin.interrupted:
+        raise KeyboardInterrupt
+    if code == pytest.ExitCode.INTERRUPTED:
+        raise HarnestError("the tests could not be collected")
+    return int(code)
+
+
+def _settings(root: Path) -> list[str]:
+    """The project's own pytest settings apply, and those of a repository around it do not."""
+    config = next((name for name in CONFIG_FILES if (root / name).is_file()), os.devnull)
+    return [
+        *("-q", "--disable-warnings", "--import-mode=importlib"),
+        *(f"--config-file={config}", f"--rootdir={root}", f"--confcutdir={root}"),
+        *(f"-pno:{name}" for name in UNWANTED_PLUGINS),
+    ]

@@ -1,0 +1,11 @@
+from importlib.metadata import version
+from typing import Any
+
+from harnest.entrypoints.agent.streams import results_only
+from harnest.entrypoints.containers.agent import AgentContainer
+
+
+def main(container: AgentContainer, distribution: str) -> dict[str, Any]:
+    """Import the authored code and build its target. Nothing is started, so no secret is needed."""
+    with results_only():
+        return {"name": container.application().name, "frameworkVersion": version(distribution)}

@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import click
+
+from harnest.entrypoints.cli.application import Application, pass_application
+from harnest.entrypoints.cli.options import project_folder
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("compile")
+@project_folder
+@click.option(
+    "-o", "--output", required=True, type=_PATH, help="Outside the project, or below its .harnest/."
+)
+@click.option("--entrypoint", metavar="agent:NAME", help="Build this symbol in place of spec.entrypoint.")
+@click.option("--format", "form", type=click.Choice(["directory", "executable"]), help="Default: directory.")
+@click.option(
+    "--runtime", type=_PATH, metavar="PACK", help="Build an executable that runs on this runtime pack."
+)
+@click.option("--embed-runtime", is_flag=True, help="Build an executable that carries its runtime.")
+@pass_application
+def command(
+    application: Application,
+    folder: Path,
+    output: Path,
+    entrypoint: str | None,
+    form: str | None,
+    runtime: Path | None,
+    embed_runtime: bool,
+) -> None:
+    """Build a directory artifact or a native executable.
+
+    Compiling needs no secrets. A directory build prints its manifest as one line of JSON.
+
+    \b
+    harnest compile helpdesk -o build/helpdesk
+    harnest compile helpdesk -o dist/helpdesk --format executable
+    harnest compile helpdesk -o dist/helpdesk --runtime dist/runtime
+    """
+    if form == "executable" or runtime or embed_runtime:
+        if form == "directory":
+            raise click.UsageError(
+                "--runtime and --embed-runtime build an executable, not --format directory"
+            )
+        from harnest.entrypoints.containers.packs import PacksContainer
+
+        executables = application.compose(PacksContainer).executables()
+        built = executables.compile(
+            folder, output, runtime=runtime, embed=embed_runtime, entrypoint=entrypoint
+        )
+        application.say(str(built))
+        return
+
+    project = application.container.projects().load(folder, thorough=True, entrypoint=entrypoint)
+    artifact = application.container.compiler().compile(project, output)
+    kept, left_out = len(artifact.manifest.files), len(artifact.report.left_out)
+    application.note(
+        f"Wrote {kept} files to {output}. Project files left out: {left_out} (see `harnest inspect`)."
+    )
+    application.say_json(artifact.manifest.model_dump(mode="json"), indent=None)

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harnest.entrypoints.agent.options import require_fork, serve_options
+from harnest.entrypoints.cli.application import Application, pass_application
+from harnest.entrypoints.cli.options import project_folder
+
+if TYPE_CHECKING:
+    from harnest.domain.project.project import Project
+
+RELOAD_DRAIN_SECONDS = 10
+
+
+@click.command("serve")
+@project_folder
+@serve_options
+@click.option("--reload", is_flag=True, help="Serve each saved edit. Loopback only.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Also compile an artifact into DIR.",
+)
+@pass_application
+def command(
+    application: Application, folder: Path, reload: bool, output: Path | None, workers: int, **http: Any
+) -> Any:
+    """Serve the agent over HTTP, with the Playground.
+
+    Options override the `server` block of config.yaml.
+
+    \b
+    harnest serve helpdesk
+    harnest serve helpdesk --reload
+    harnest serve helpdesk --host 0.0.0.0 --allow-remote --workers 4
+    """
+    if reload:
+        require_fork("--reload")
+        for flag, given in {
+            "--allow-remote": http["allow_remote"],
+            "--output": output,
+            "--workers": workers > 1,
+        }.items():
+            if given:
+                raise click.UsageError(f"--reload cannot be used with {flag}")
+    container = application.container
+    project = container.projects().load(folder)
+    if reload:
+        _serve_each_edit(application, project, http)
+    if output:
+        container.compiler().compile(project, output)
+    return container.agents().call(
+        project, "serve", {"settings": project.plan.server, "http": http, "workers": workers}
+    )
+
+
+def _serve_each_edit(application: Application, project: "Project", http: dict[str, Any]) -> None:
+    from harnest.domain.conversation.settings import LOOPBACK_HOSTS, resolve_settings
+    from harnest.entrypoints.server.listener import listen
+
+    if http["host"] not in (None, *LOOPBACK_HOSTS):
+        raise click.UsageError("--reload serves only on loopback")
+    http |= {"host": http["host"] or "127.0.0.1", "allowed_hosts": [], "drain_seconds": RELOAD_DRAIN_SECONDS}
+    variables = application.container.agents().variables(project, dotenv=True)
+    settings = resolve_settings(project.plan.server, variables, **http)
+    http["port"] = settings.http.port  # the socket stays, whatever an edit says
+    with listen(settings) as listener:
+        application.container.reloader().serve(project.root, listener.fileno(), {"http": http})
