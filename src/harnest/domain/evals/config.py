@@ -57,7 +57,7 @@ class SimulatorConfig(Shape):
 
 
 class EvalConfig(Shape):
-    criteria: Criteria = {}
+    criteria: Criteria = Field(default_factory=dict)
     custom_metrics: dict[str, CustomMetric] | None = optional()
     user_simulator_config: SimulatorConfig | None = optional()
     parallelism: PositiveInt | None = optional()

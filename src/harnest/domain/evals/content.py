@@ -39,13 +39,13 @@ class _Padded(Shape):
 class FunctionCall(_Padded):
     id: str | None = optional()
     name: str
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default_factory=dict)
 
 
 class FunctionResponse(_Padded):
     id: str | None = optional()
     name: str | None = optional()
-    response: dict[str, Any] = {}
+    response: dict[str, Any] = Field(default_factory=dict)
     parts: Any = optional()
     scheduling: Any = optional()
     will_continue: bool | None = optional()
@@ -92,7 +92,7 @@ class Part(_Padded):
 
 class Content(_Padded):
     role: str | None = optional()
-    parts: list[Part] = []
+    parts: list[Part] = Field(default_factory=list)
 
     @classmethod
     def of(cls, role: str, text: str) -> Self:

@@ -74,7 +74,7 @@ class Criterion(Shape):
     ignore_args: bool = False
     args_match: ArgsMatch = "exact"
     judge_model_options: JudgeOptions = Field(default_factory=JudgeOptions)
-    rubrics: list[Rubric] = []
+    rubrics: list[Rubric] = Field(default_factory=list)
     include_intermediate_responses_in_final: bool = False
     evaluate_intermediate_nl_responses: bool = False
     stop_signal: str = STOP_SIGNAL

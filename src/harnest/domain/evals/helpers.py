@@ -21,9 +21,9 @@ class Spending:
 class HelperModels:
     """Opens each model once."""
 
-    def __init__(self, models: Models, spending: Spending) -> None:
+    def __init__(self, models: Models) -> None:
+        self.spending = Spending()
         self._models = models
-        self._spending = spending
         self._opened: dict[str | None, Model] = {}
 
     def named(self, name: str | None, role: str) -> Model:
@@ -35,7 +35,7 @@ class HelperModels:
             except (HarnestError, ValueError) as error:
                 raise HarnestError(f"{role} has no model: {error}") from None
             assert model is not None
-            self._opened[name] = _Metered(model, self._spending)
+            self._opened[name] = _Metered(model, self.spending)
         return self._opened[name]
 
     async def close(self) -> None:

@@ -19,7 +19,7 @@ from harnest.domain.evals.content import Content, spoken
 from harnest.domain.evals.differences import first_difference, shown
 from harnest.domain.evals.helpers import Spending
 from harnest.domain.evals.metrics.scores import Attempt
-from harnest.domain.evals.sets import SessionInput, ToolStub
+from harnest.domain.evals.sets import ToolStub
 from harnest.domain.evals.simulation import SimulatedUser
 from harnest.domain.evals.transcripts import attachments_of, closing_text, steps_of
 from harnest.domain.evals.turns import IntermediateData, Invocation
@@ -54,7 +54,7 @@ class Player:
         self._spending = spending
         self._user = user
         self._structured_input = structured_input
-        self._session = self._case.session_input or SessionInput()
+        self._session = self._case.session
         self._caller = AuthPrincipal(self._session.user_id)
         self._entries_seen = 0
         self._unstubbed: list[str] = []
@@ -71,6 +71,7 @@ class Player:
             with stubbed_tools(stubs):
                 while message := await self._next_message():
                     await self._take_turn(message)
+            self._attempt.played = True
         finally:
             await sessions.delete(self._caller, session.id)
 

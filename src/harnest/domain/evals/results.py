@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from harnest.domain.compilation.plan import FrameworkName
 from harnest.domain.evals.content import Content, Shape, optional
@@ -54,7 +54,7 @@ class MetricResult(_Record):
 class TurnResult(_Record):
     actual_invocation: Invocation
     expected_invocation: Invocation | None = None
-    eval_metric_results: list[MetricResult] = []
+    eval_metric_results: list[MetricResult] = Field(default_factory=list)
 
 
 class SessionEvent(_Record):
@@ -93,8 +93,8 @@ class CaseResult(_Record):
     eval_set_id: str
     eval_id: str
     final_eval_status: Status
-    overall_eval_metric_results: list[MetricResult] = []
-    eval_metric_result_per_invocation: list[TurnResult] = []
+    overall_eval_metric_results: list[MetricResult] = Field(default_factory=list)
+    eval_metric_result_per_invocation: list[TurnResult] = Field(default_factory=list)
     session_id: str = ""
     session_details: SessionDetails | None = None
     user_id: str | None = None
@@ -114,6 +114,10 @@ class CaseResult(_Record):
     @property
     def name(self) -> str:
         return "/".join(self.key)
+
+    @property
+    def was_run(self) -> bool:
+        return self.duration is not None
 
     @property
     def unmet(self) -> list[MetricResult]:

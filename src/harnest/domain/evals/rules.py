@@ -14,6 +14,7 @@ from harnest.domain.evals.catalogue import METRICS, NOT_BUILT
 from harnest.domain.evals.config import EvalConfig
 from harnest.domain.evals.content import Shape
 from harnest.domain.evals.criteria import Criterion, GenerationConfig
+from harnest.domain.evals.metrics.checks import checks_of
 from harnest.domain.evals.sets import EvalCase, EvalSet
 from harnest.domain.evals.turns import Invocation
 from harnest.domain.parsing.source import Key
@@ -70,7 +71,10 @@ def check_set(document: Document, eval_set: EvalSet, config: EvalConfig | None) 
             yield from _check_message(place["conversation"][number]["user_content"], turn)
         if config:
             yield from _check_criteria(place["criteria"], case.criteria or {}, config)
-            yield from _check_rubrics(place, case, config.criteria_of(eval_set, case))
+            criteria = config.criteria_of(eval_set, case)
+            yield from _check_rubrics(place, case, criteria)
+            if not (criteria or checks_of(case, config.checks)):
+                yield place.warning("has no criteria and no checks, so it cannot pass")
 
 
 def _check_spelling(place: _Place, shape: Shape) -> Findings:

@@ -46,8 +46,7 @@ def eval_files(files: Files, root: Path, name: str, metric: str = DEFAULT_METRIC
     if metric not in METRIC_CHOICES:
         hint = did_you_mean(metric, METRIC_CHOICES) or "See --list-metrics."
         raise HarnestError(f"{metric!r} is not a metric. {hint}")
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
-        raise HarnestError(f"an eval's name must be a letter, then letters, digits, _ and -, not {name!r}")
+    require_set_name(name)
 
     written = {f"{FOLDER}/{name}.evalset.json": json_text(_sample_set(name, metric))}
     if metric != catalogue.SIMULATOR_QUALITY:
@@ -67,6 +66,13 @@ def eval_files(files: Files, root: Path, name: str, metric: str = DEFAULT_METRIC
         if not path.endswith(CONFIG_FILE) and files.entry(root / path):
             raise HarnestError(f"{path} already exists")
     return written
+
+
+def require_set_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,99}", name):
+        raise HarnestError(
+            f"an eval set's name must be a letter, then letters, digits, _ and -, not {name!r}"
+        )
 
 
 def json_text(value: Any) -> str:

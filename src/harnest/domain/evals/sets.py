@@ -14,14 +14,14 @@ PersonaName = Literal["EXPERT", "NOVICE", "EVALUATOR"]
 class Behaviour(Shape):
     name: str
     description: str
-    behavior_instructions: list[str] = []
-    violation_rubrics: list[str] = []
+    behavior_instructions: list[str] = Field(default_factory=list)
+    violation_rubrics: list[str] = Field(default_factory=list)
 
 
 class Persona(Shape):
     id: str
     description: str
-    behaviors: list[Behaviour] = []
+    behaviors: list[Behaviour] = Field(default_factory=list)
 
 
 class Scenario(Shape):
@@ -36,7 +36,7 @@ class SessionInput(Shape):
     app_name: str | None = optional()
     user_id: str = Field(default="test_user_id", min_length=1)
     session_id: str | None = optional()
-    state: dict[str, Any] = {}
+    state: dict[str, Any] = Field(default_factory=dict)
     events: list[Any] | None = optional()
 
     @field_validator("events")
@@ -49,7 +49,7 @@ class SessionInput(Shape):
 class ToolStub(Shape):
     """What a tool returns or raises, in place of running, for calls that include `args`."""
 
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default_factory=dict)
     result: Any = None
     error: str | None = optional()
 
@@ -77,6 +77,10 @@ class EvalCase(Shape):
     tool_stubs: dict[str, list[ToolStub]] | None = optional()
     approve: list[str] | None = optional()
     """The actions that the user approves. Any other request for approval is denied."""
+
+    @property
+    def session(self) -> SessionInput:
+        return self.session_input or SessionInput()
 
     @field_validator(
         "tool_stubs", mode="before", json_schema_input_type=dict[str, ToolStub | list[ToolStub]] | None

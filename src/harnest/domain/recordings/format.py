@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, NonNegativeInt, PlainSerializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PlainSerializer, model_validator
 
 from harnest.domain.documents import Format
 from harnest.domain.models.messages import Role
@@ -54,7 +54,7 @@ class RecordedTool(_Part):
 class RecordedRequest(_Part):
     model: str = ""
     """As the source declares it: one that OPENAI_MODEL names is `openai/${OPENAI_MODEL}`."""
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default_factory=dict)
     tools: tuple[RecordedTool, ...] = ()
     output_schema: dict[str, Any] | None = None
     messages: tuple[RecordedMessage, ...] = ()

@@ -24,16 +24,21 @@ class TapedModels:
         self._tapes = tapes
         self._environment = environment
 
-    def open(self, declared: object) -> Model:
+    def require_interceptable(self, declared: object) -> LiteLLMModel | Model:
         if isinstance(declared, LiteLLMModel | Model):
-            transcriber = Transcriber(declared, self._environment)
-            # A replay opens nothing, so it needs no variable and has no way to go live.
-            if self._tapes.mode == "replay":
-                return ReplayedModel(declared.name, self._tapes, transcriber)
-            if model := self._live.open(declared):
-                return RecordedModel(model, self._tapes, transcriber)
+            return declared
         name = repr(declared) if isinstance(declared, str) else type(declared).__name__
         raise cannot_intercept(self._tapes, f"the model {name}, which the framework calls itself")
+
+    def open(self, declared: object) -> Model:
+        declared = self.require_interceptable(declared)
+        transcriber = Transcriber(declared, self._environment)
+        # A replay opens nothing, so it needs no variable and has no way to go live.
+        if self._tapes.mode == "replay":
+            return ReplayedModel(declared.name, self._tapes, transcriber)
+        model = self._live.open(declared)
+        assert model is not None
+        return RecordedModel(model, self._tapes, transcriber)
 
 
 class RecordedModel:

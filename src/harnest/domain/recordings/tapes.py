@@ -30,6 +30,8 @@ class Tape:
         self.pairs: list[Pair] = []
         self.unanswered = 0
         """Live calls that failed, were cancelled or are still going."""
+        self.complete = True
+        """Whether its test or case got far enough for it to replace an earlier recording."""
         self.misses: list[ReplayMiss] = []
         """Kept here as well as raised, since a hook or a tool may swallow the exception."""
         self._played: list[RecordedRequest] = []
@@ -111,7 +113,7 @@ class Tapes:
             tape.load(self._files, self._root)
         yield tape
         # A crash or an outage leaves the earlier recording as it was.
-        if self.mode == "record" and not tape.unanswered:
+        if self.mode == "record" and tape.complete and not tape.unanswered:
             tape.save(self._files, self._root)
 
 

@@ -33,6 +33,7 @@ class Attempt:
     state: dict[str, Any] = field(default_factory=dict)
     usage: Usage | None = None
     """The agent's own, if its model reports any."""
+    played: bool = False
 
     @property
     def expected(self) -> Sequence[Invocation | None]:

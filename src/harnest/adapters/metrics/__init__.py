@@ -1,0 +1,1 @@
+"""Eval metrics that other libraries compute."""

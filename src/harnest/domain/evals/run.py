@@ -1,0 +1,157 @@
+"""One run of some cases. Whatever happens to a case, the others finish and the result so far can be read."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from harnest.domain.conversation.service import Conversations
+from harnest.domain.evals.config import EvalConfig
+from harnest.domain.evals.folder import Case
+from harnest.domain.evals.helpers import HelperModels
+from harnest.domain.evals.metrics.scores import Attempt
+from harnest.domain.evals.options import EvalOptions, Trajectory
+from harnest.domain.evals.outcomes import attempt_result, not_run, over_repeats
+from harnest.domain.evals.player import Player
+from harnest.domain.evals.results import CaseResult, EvalRunResult, Problem, run_result
+from harnest.domain.evals.scoring import Explain, Gate, Verdict
+from harnest.domain.evals.simulation import SimulatedUser
+from harnest.domain.evals.subject import Subject
+from harnest.domain.recordings.tapes import Tape, Tapes
+
+DEFAULT_CONCURRENCY = 4
+INTERRUPTED = Problem(type="KeyboardInterrupt", message="the run was interrupted")
+
+
+@dataclass(frozen=True)
+class ReadyCase:
+    """A case with all that it needs loaded."""
+
+    case: Case
+    gates: Sequence[Gate]
+    user: SimulatedUser | None
+
+
+class EvalRun:
+    def __init__(
+        self,
+        cases: Sequence[ReadyCase],
+        *,
+        subject: Subject,
+        config: EvalConfig,
+        options: EvalOptions,
+        helpers: HelperModels,
+        tapes: Tapes | None,
+        explain: Explain,
+    ) -> None:
+        self.cases = cases
+        self.concurrency = options.concurrency or config.parallelism or DEFAULT_CONCURRENCY
+        self.timeout = options.timeout or config.timeout_seconds
+        self.trajectory: Trajectory = options.trajectory or _authored_trajectory(cases)
+        self.repeats = options.repeats or config.repeats
+        self._min_pass_rate = config.min_pass_rate
+        self._token_budget = options.token_budget
+        self._subject = subject
+        self._helpers = helpers
+        self._tapes = tapes
+        self._explain = explain
+        self._attempts: dict[tuple[str, str], dict[int, CaseResult]] = defaultdict(dict)
+        self._finished: dict[tuple[str, str], CaseResult] = {}
+        self._pinned_sessions: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._stopped = INTERRUPTED
+
+    async def execute(self, conversations: Conversations, on_case: Callable[[CaseResult], None]) -> None:
+        """Cancel it to stop early."""
+        queue = ((ready, repeat) for ready in self.cases for repeat in range(1, self.repeats + 1))
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(min(self.concurrency, len(self.cases) * self.repeats)):
+                    workers.create_task(self._work(queue, conversations, on_case))
+        finally:
+            await self._helpers.close()
+
+    def result(self) -> EvalRunResult:
+        """A case that has not finished is `not_evaluated`."""
+        cases = [
+            self._finished.get(ready.case.key) or not_run(ready.case, self._stopped) for ready in self.cases
+        ]
+        return run_result(
+            cases,
+            framework=self._subject.framework,
+            trajectory=self.trajectory,
+            total_tokens=self._helpers.spending.tokens,
+            stopped=self._stopped if len(self._finished) < len(cases) else None,
+        )
+
+    async def _work(
+        self,
+        queue: Iterator[tuple[ReadyCase, int]],
+        conversations: Conversations,
+        on_case: Callable[[CaseResult], None],
+    ) -> None:
+        for ready, repeat in queue:
+            if self._token_budget and self._helpers.spending.tokens >= self._token_budget:
+                message = f"the budget of {self._token_budget:,} tokens was spent"
+                self._stopped = Problem(type="TokenBudgetSpent", message=message)
+                return
+            # Cases that name the same session take turns in it.
+            pinned = ready.case.content.session.session_id
+            async with self._pinned_sessions[pinned] if pinned else nullcontext():
+                result = await self._attempt(ready, repeat, conversations)
+
+            key = ready.case.key
+            self._attempts[key][repeat] = result
+            if len(self._attempts[key]) == self.repeats:
+                attempts = [attempt for _, attempt in sorted(self._attempts.pop(key).items())]
+                self._finished[key] = over_repeats(attempts, self._min_pass_rate)
+                on_case(self._finished[key])
+
+    async def _attempt(self, ready: ReadyCase, repeat: int, conversations: Conversations) -> CaseResult:
+        attempt = Attempt(case=ready.case.content, agents=self._subject.agents)
+        started = time.perf_counter()
+        # A task of its own, so that code that ignores its cancellation can be left behind.
+        task = asyncio.create_task(self._play_and_score(ready, repeat, attempt, conversations))
+        try:
+            await asyncio.wait([task], timeout=self.timeout)
+        finally:
+            task.cancel()
+        verdicts: Sequence[Verdict] = ()
+        problem = None
+        if not task.done():
+            problem = Problem(type="TimeoutError", message=self._timeout_message(attempt))
+        elif error := asyncio.CancelledError() if task.cancelled() else task.exception():
+            problem = self._explain(error)
+        else:
+            verdicts = task.result()
+        return attempt_result(ready.case, attempt, verdicts, problem, time.perf_counter() - started)
+
+    async def _play_and_score(
+        self, ready: ReadyCase, repeat: int, attempt: Attempt, conversations: Conversations
+    ) -> list[Verdict]:
+        structured = self._subject.structured_input
+        player = Player(
+            attempt, conversations, self._helpers.spending, ready.user, structured_input=structured
+        )
+        with self._tape(ready.case, repeat) as tape:
+            try:
+                await player.play()
+                return [await gate.judge(attempt, self._explain) for gate in ready.gates]
+            finally:
+                if tape and tape.misses:  # The first is the cause of whatever followed.
+                    raise tape.misses[0]
+
+    def _tape(self, case: Case, repeat: int) -> AbstractContextManager[Tape | None]:
+        if self._tapes is None:
+            return nullcontext()
+        return self._tapes.for_task("evals", *case.key, *([f"repeat-{repeat}"] if repeat > 1 else []))
+
+    def _timeout_message(self, attempt: Attempt) -> str:
+        stage = "while being scored" if attempt.played else f"in turn {len(attempt.turns) + 1}"
+        return f"the case ran past its {self.timeout:g} seconds, {stage}"
+
+
+def _authored_trajectory(cases: Sequence[ReadyCase]) -> Trajectory:
+    match_types = {gate.criterion.match_type for ready in cases for gate in ready.gates} - {None}
+    return "strict" if match_types == {"EXACT"} else "business"

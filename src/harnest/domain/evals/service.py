@@ -1,0 +1,100 @@
+"""Evals for one application: what the command line and the Playground both call."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from harnest.domain.application.application import Application
+from harnest.domain.application.failures import authored_failure
+from harnest.domain.documents import Faults
+from harnest.domain.errors import Diagnostic, HarnestError, did_you_mean
+from harnest.domain.evals.folder import Case, EvalFolder, read_evals
+from harnest.domain.evals.helpers import HelperModels
+from harnest.domain.evals.options import EvalOptions
+from harnest.domain.evals.ports import AdkMetrics
+from harnest.domain.evals.results import EvalRunResult, Problem
+from harnest.domain.evals.run import EvalRun, ReadyCase
+from harnest.domain.evals.scoring import Gates
+from harnest.domain.evals.selection import Failures, matching
+from harnest.domain.evals.simulation import SimulatedUser
+from harnest.domain.evals.subject import Subject
+from harnest.domain.files import Files
+from harnest.domain.models.ports import Models
+from harnest.domain.recordings.secrets import Secrets
+from harnest.domain.recordings.tapes import Tapes
+
+
+class Evals:
+    def __init__(
+        self,
+        *,
+        files: Files,
+        root: Path,
+        application: Application,
+        models: Models,
+        adk_metrics: Callable[[], AdkMetrics],
+        environment: Mapping[str, str],
+        tapes: Tapes | None = None,
+    ) -> None:
+        self._files = files
+        self._root = root
+        self._subject = Subject.of(application)
+        self._models = models
+        self._adk_metrics = adk_metrics
+        self._secrets = Secrets(environment)
+        self._tapes = tapes
+        self._failures = Failures(files, root)
+
+    def folder(self) -> EvalFolder:
+        """The suites as they are on disk now, with their faults."""
+        return read_evals(self._files, self._root)
+
+    def prepare(self, folder: EvalFolder, options: EvalOptions) -> EvalRun:
+        """Raises `HarnestError` if the run cannot start. It has no cases if `only_failed` finds none."""
+        Faults([*folder.diagnostics, *self._unknown_tools(folder)]).raise_errors()
+        if not folder.suites:
+            raise HarnestError("there is no eval set in evals/\n  Add one with `harnest add eval NAME`.")
+        cases = matching(folder.cases, options.cases)
+        if options.only_failed and (failed := self._failures.read()) is not None:
+            cases = [case for case in cases if case.key in failed]
+
+        config, helpers = folder.config, HelperModels(self._models)
+        gates = Gates(
+            config, options.trajectory, helpers, self._adk_metrics, offline=options.recording == "replay"
+        )
+
+        def ready(case: Case) -> ReadyCase:
+            user = None
+            if case.content.conversation_scenario:
+                user = SimulatedUser(
+                    helpers.named(config.simulator.model, "The simulated user"), config.simulator
+                )
+            return ReadyCase(case, gates.of(case), user)
+
+        return EvalRun(
+            list(map(ready, cases)),
+            subject=self._subject,
+            config=config,
+            options=options,
+            helpers=helpers,
+            tapes=self._tapes,
+            explain=self._explain,
+        )
+
+    def remember(self, result: EvalRunResult) -> None:
+        """For the next run's `only_failed`."""
+        passed = {case.key for case in result.cases if case.clean}
+        self._failures.update(passed=passed, failed={case.key for case in result.cases} - passed)
+
+    def _unknown_tools(self, folder: EvalFolder) -> Iterator[Diagnostic]:
+        """A misspelt stub would let the real tool run, and a misspelt ban would always pass."""
+        known = self._subject.tools
+        if known is None:
+            return
+        for path, key, names in folder.named_tools():
+            for name in sorted(set(names) - known):
+                cause = f"names {name!r}, which is not one of the agent's tools"
+                yield Diagnostic(path=path, key=key, cause=cause, repair=did_you_mean(name, known))
+
+    def _explain(self, error: BaseException) -> Problem:
+        message = str(error) if isinstance(error, HarnestError) else authored_failure(error, self._root)
+        return Problem(type=type(error).__name__, message=self._secrets.hide(message))

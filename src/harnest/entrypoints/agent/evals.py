@@ -1,0 +1,118 @@
+"""`harnest test --evals`, in the agent process."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from functools import cache
+from typing import Any, TextIO
+
+from harnest.domain.conversation.databases import MemoryStore
+from harnest.domain.evals.baseline import Baseline
+from harnest.domain.evals.options import EvalOptions
+from harnest.domain.evals.reports.data import as_json
+from harnest.domain.evals.reports.html import as_html
+from harnest.domain.evals.reports.junit import as_junit
+from harnest.domain.evals.reports.report import Report
+from harnest.domain.evals.reports.text import as_text
+from harnest.domain.evals.results import CaseResult
+from harnest.domain.evals.run import EvalRun
+from harnest.domain.files import Files
+from harnest.entrypoints.agent.recordings import use_tapes
+from harnest.entrypoints.agent.streams import results_only, silenced
+from harnest.entrypoints.containers.agent import AgentContainer, running
+from harnest.entrypoints.containers.evals import EvalsContainer, conversations_for
+
+INTERRUPTED = 130
+MARKS = {"passed": ".", "failed": "F", "error": "E", "not_evaluated": "?"}
+MARKS_PER_LINE = 70
+
+
+def main(container: AgentContainer, options: Mapping[str, Any], quiet: bool = False) -> int:
+    """The exit code. Standard output gets the result's JSON and nothing else."""
+    with silenced() if quiet else nullcontext(), results_only() as out:
+        return _evaluate(container, EvalOptions.model_validate(options), None if quiet else out)
+
+
+def _evaluate(container: AgentContainer, options: EvalOptions, out: TextIO | None) -> int:
+    files = container.files()
+    baseline = options.baseline and Baseline(files, options.baseline, options.baseline_tolerance)
+    container.database.override(MemoryStore())
+    tapes = options.recording and use_tapes(container, options.recording)
+    evals = EvalsContainer(agent=container, tapes=tapes).evals()
+    folder = evals.folder()
+    run = evals.prepare(folder, options)
+    for warning in folder.diagnostics:
+        _note(f"warning: {warning}")
+    if not run.cases:
+        _note("harnest eval: none of these cases failed last time")
+        return 0
+
+    @cache
+    def publish() -> Report:
+        result = run.result()
+        evals.remember(result)
+        report = Report(
+            result=result,
+            name=container.plan().name,
+            paths={suite.id: suite.path for suite in folder.suites},
+            changes=baseline and baseline.changes(result, {case.key for case in folder.cases}),
+        )
+        _deliver(report, options, files, out)
+        return report
+
+    # The report gives each failure with its case, so the server's log of it would only be noise.
+    logging.getLogger("harnest.conversation").disabled = True
+    runner = asyncio.Runner()
+    try:
+        runner.run(_execute(container, run, publish))
+    except KeyboardInterrupt:
+        publish()
+        return INTERRUPTED
+    finally:
+        # Closing the loop would wait for ever on a tool that ignores its cancellation.
+        if not asyncio.all_tasks(runner.get_loop()):
+            runner.close()
+    return 0 if publish().passed else 1
+
+
+async def _execute(container: AgentContainer, run: EvalRun, publish: Callable[[], object]) -> None:
+    async with running(container), conversations_for(run, container) as conversations:
+        try:
+            await run.execute(conversations, _Progress(len(run.cases)))
+        finally:
+            publish()  # Before the application stops, which may be slow or may fail.
+
+
+def _deliver(report: Report, options: EvalOptions, files: Files, out: TextIO | None) -> None:
+    _note(f"\n{as_text(report)}")
+    document = as_json(report) if out or options.output else ""
+    try:
+        for path, render in (
+            (options.output, lambda _: document),
+            (options.junit, as_junit),
+            (options.html, as_html),
+        ):
+            if path:
+                files.write(path, render(report).encode())
+    finally:
+        if out:  # Even if a file could not be written: the run may have been costly.
+            with suppress(BrokenPipeError):
+                out.write(document)
+                out.flush()
+
+
+class _Progress:
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._done = 0
+
+    def __call__(self, case: CaseResult) -> None:
+        self._done += 1
+        ends_line = self._done % MARKS_PER_LINE == 0 or self._done == self._total
+        _note(MARKS[case.final_eval_status], end=f" {self._done}/{self._total}\n" if ends_line else "")
+
+
+def _note(text: str, end: str = "\n") -> None:
+    print(text, end=end, file=sys.stderr, flush=True)

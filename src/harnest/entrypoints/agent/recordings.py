@@ -1,0 +1,27 @@
+"""--record and --replay in the agent process."""
+
+from harnest.domain.recordings.models import TapedModels, cannot_intercept
+from harnest.domain.recordings.tapes import RecordingMode, Tapes
+from harnest.entrypoints.containers.agent import AgentContainer
+
+
+def use_tapes(container: AgentContainer, mode: RecordingMode) -> Tapes:
+    """Put every model call on tape. Call it before anything opens a model."""
+    tapes = Tapes(container.files(), container.root(), mode)
+    models = TapedModels(container.models(), tapes, container.environment())
+    application = container.application()
+    if application.has_native_agents:
+        raise cannot_intercept(tapes, "a framework's own agent or graph, which may call any model")
+    for agent in application.agents.values():
+        models.require_interceptable(agent.declared.model)
+    container.models.override(models)
+    return tapes
+
+
+def recording_plugins(container: AgentContainer, mode: RecordingMode | None) -> list[object]:
+    """For a pytest session."""
+    if mode is None:
+        return []
+    from harnest.entrypoints.agent.taped_tests import TapedTests
+
+    return [TapedTests(use_tapes(container, mode))]
