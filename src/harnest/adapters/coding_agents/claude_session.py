@@ -1,0 +1,69 @@
+"""One call of Claude, from its prompt to its result."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from dataclasses import asdict
+
+from claude_agent_sdk import (
+    AssistantMessage,
+    ClaudeSDKClient,
+    ClaudeSDKError,
+    Message,
+    ResultMessage,
+    SystemMessage,
+    ToolUseBlock,
+)
+
+from harnest.adapters.coding_agents.claude_options import TOOL_PREFIX, options_for
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Files
+from harnest.domain.harness.failures import Aborted
+from harnest.domain.harness.ports import Assignment, Shift
+
+INTERRUPT_SECONDS = 2
+
+
+async def converse(assignment: Assignment, shift: Shift, files: Files) -> None:
+    options = options_for(assignment, files)
+    complaints: deque[str] = deque(maxlen=5)
+    options.stderr = complaints.append
+    try:
+        async with ClaudeSDKClient(options) as client:
+            await client.query(assignment.prompt)
+            try:
+                async for message in client.receive_response():
+                    shift.record({"type": type(message).__name__, **asdict(message)})
+                    _follow(message, shift)
+            except BaseException:
+                # Merely closed, it would finish its running command and its turn first.
+                with suppress(Exception):
+                    await asyncio.wait_for(client.interrupt(), INTERRUPT_SECONDS)
+                raise
+    except ClaudeSDKError as error:
+        raise HarnestError(f"Claude Code stopped: {' '.join(complaints) or error}") from None
+
+
+def _follow(message: Message, shift: Shift) -> None:
+    match message:
+        case SystemMessage(subtype="init", data=data):
+            shift.session, shift.skills = data["session_id"], data.get("skills", [])
+            if faults := [
+                f"{f.get('path', f['plugin'])}: {f['message']}" for f in data.get("plugin_errors", ())
+            ]:
+                raise HarnestError(f"A skill plugin did not load. {'; '.join(faults)}")
+        case AssistantMessage(content=blocks):
+            for block in blocks:
+                if isinstance(block, ToolUseBlock):
+                    shift.used(block.name.removeprefix(TOOL_PREFIX), block.input)
+        case ResultMessage():
+            shift.turns += message.num_turns
+            shift.cost_usd = message.total_cost_usd
+            if message.subtype == "error_max_turns":
+                shift.stopped_by = "turns"
+            elif message.subtype == "error_max_budget_usd":
+                shift.stopped_by = "spend"
+            elif message.is_error:
+                raise Aborted(
+                    f"Claude failed: {message.result or '; '.join(message.errors or [message.subtype])}"
+                )

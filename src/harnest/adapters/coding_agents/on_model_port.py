@@ -1,0 +1,126 @@
+"""A coding agent made of any tool-calling model and the workbench's tools."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+from harnest.domain.authoring.model import LiteLLMModel
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Files
+from harnest.domain.harness.doctor import skill_files
+from harnest.domain.harness.ports import Assignment, Shift
+from harnest.domain.harness.tools import Tool
+from harnest.domain.harness.workbench import Workbench
+from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, ToolSpec
+from harnest.domain.models.ports import Model, Models
+from harnest.domain.processes import Processes
+
+INSTRUCTIONS = "Carry out the task with your tools, in {folder}. When it is done, reply without calling one."
+GUIDES = ("AGENTS.md", "CLAUDE.md")
+CONTEXT_CHARACTERS = 300_000
+FORGOTTEN = "[This result was dropped to save room. Call the tool again if you need it.]"
+CUT_OFF = "The call was cut off, and its outcome is unknown."
+
+
+class ModelCodingAgent:
+    def __init__(
+        self, models: Models, files: Files, processes: Processes, environment: Mapping[str, str]
+    ) -> None:
+        self._models = models
+        self._files = files
+        self._processes = processes
+        self._environment = environment
+        self._sessions: dict[str, list[Message]] = {}
+
+    def check(self, model: str) -> None:
+        self._open(model)
+
+    async def work(self, assignment: Assignment, shift: Shift) -> None:
+        workbench = Workbench(assignment, self._files, self._processes, self._environment)
+        tools = {tool.name: tool for tool in (*workbench.tools(), *assignment.tools)}
+        specs = [
+            ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in tools.values()
+        ]
+        shift.session = assignment.session or secrets.token_hex(8)
+        messages = self._sessions.setdefault(shift.session, [self._instructions(assignment, shift)])
+        messages.append(Message(role="user", text=assignment.prompt))
+
+        model = self._open(assignment.model)
+        try:
+            while shift.turns < assignment.max_turns:
+                _make_room(messages)
+                reply = await model.complete(ModelRequest(messages=tuple(messages), tools=specs))
+                _count(reply, assignment, shift)
+                messages.append(reply.as_message())
+                if not reply.tool_calls:
+                    return
+                if assignment.max_spend is not None and (shift.cost_usd or 0) > assignment.max_spend:
+                    shift.stopped_by = "spend"
+                    return
+                await _answer(reply.tool_calls, tools, messages, shift)
+            shift.stopped_by = "turns"
+        finally:
+            await model.close()
+
+    def _open(self, name: str) -> Model:
+        if "/" not in name:
+            raise HarnestError(
+                f"{name!r} is not a Claude model. Name any other with its provider, as in openai/{name}."
+            )
+        model = self._models.open(LiteLLMModel(name))
+        assert model
+        return model
+
+    def _instructions(self, assignment: Assignment, shift: Shift) -> Message:
+        lines = [INSTRUCTIONS.format(folder=assignment.folder)]
+        if assignment.role == "build":
+            lines += [f"Read {name} first." for name in GUIDES if self._files.entry(assignment.folder / name)]
+            skills = skill_files(self._files, assignment.folder, assignment.plugins)
+            lines += [f"Read the skill {file} if its name bears on the task." for file in skills]
+            shift.skills = [file.parent.name for file in skills]
+        return Message(role="system", text="\n".join(lines))
+
+
+def _count(reply: ModelReply, assignment: Assignment, shift: Shift) -> None:
+    shift.turns += 1
+    shift.record({"type": "assistant", **asdict(reply)})
+    if reply.cost_usd is not None:
+        shift.cost_usd = (shift.cost_usd or 0) + reply.cost_usd
+    elif assignment.max_spend is not None:
+        raise HarnestError(
+            f"{assignment.model} reports no cost, so --max-spend cannot be kept. Run without it."
+        )
+
+
+async def _answer(
+    calls: tuple[ToolCall, ...], tools: Mapping[str, Tool], messages: list[Message], shift: Shift
+) -> None:
+    # Every call has an answer from the start, so that a session that the clock cuts off can be resumed.
+    first = len(messages)
+    messages += [Message(role="tool", text=CUT_OFF, answers=call) for call in calls]
+    for position, call in enumerate(calls, first):
+        result = await _use(call, tools, shift)
+        shift.record({"type": "tool_result", "id": call.id, "name": call.name, "text": result})
+        messages[position] = replace(messages[position], text=result)
+
+
+async def _use(call: ToolCall, tools: Mapping[str, Tool], shift: Shift) -> str:
+    try:
+        arguments = dict(json.loads(call.arguments or "{}"))
+    except (ValueError, TypeError) as error:
+        return f"Error: the arguments are not a JSON object ({error})"
+    shift.used(call.name, arguments)
+    if call.name not in tools:
+        return f"Error: there is no tool {call.name}. You have: {', '.join(tools)}."
+    return await tools[call.name](arguments)
+
+
+def _make_room(messages: list[Message]) -> None:
+    """Past the budget, drop old results down to half of it: rarely, so that prompt caches stay useful."""
+    size = sum(len(message.text) for message in messages)
+    if size > CONTEXT_CHARACTERS:
+        for position, message in enumerate(messages):
+            if message.role == "tool" and size > CONTEXT_CHARACTERS // 2:
+                size -= len(message.text) - len(FORGOTTEN)
+                messages[position] = replace(message, text=FORGOTTEN)

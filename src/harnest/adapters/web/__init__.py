@@ -1,0 +1,1 @@
+"""Plain HTTP: a served app, and a Hedera mirror node."""

@@ -1,0 +1,98 @@
+"""Borrowing the user's working tree for a run's branch, and giving it back."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from harnest.domain.documents import MIB, read_document
+from harnest.domain.files import Files
+from harnest.domain.harness.events import FORMAT_VERSION
+from harnest.domain.harness.journal import HARNESS_FOLDER
+from harnest.domain.harness.ports import Repository
+from harnest.domain.harness.records import Record
+from harnest.domain.harness.secrets import Redactor, is_dotenv
+
+LOAN_FILE = f"{HARNESS_FOLDER}/checkout.json"
+
+
+class Loan(Record):
+    """On disk while the tree is borrowed, so that the next run can give it back after a kill."""
+
+    version: int = FORMAT_VERSION
+    start: str
+    branch: str
+    tip: str
+    kept: list[str]
+    """The user's own uncommitted paths: the spec, and all that was ignored. A folder ends in a slash."""
+
+
+class Checkout:
+    def __init__(
+        self, files: Files, repository: Repository, redactor: Redactor, warn: Callable[[str], None]
+    ) -> None:
+        self._files = files
+        self._repository = repository
+        self._redactor = redactor
+        self._warn = warn
+        self._loan: Loan | None = None
+
+    def borrow(self, *, start: str, branch: str, base: str, specs: Collection[str]) -> None:
+        # A builder may rewrite .gitignore. Were the user's ignored files then committed, leaving the
+        # branch would take them out of the working tree.
+        kept = [*specs, *self._repository.ignored()]
+        self._repository.switch(base, new_branch=branch)
+        self._remember(Loan(start=start, branch=branch, tip=base, kept=kept))
+
+    def commit(self, message: str) -> str | None:
+        """None if nothing changed."""
+        assert self._loan
+        # Whatever the builder staged or committed itself is folded in, and so passes the same rules.
+        self._repository.anchor(self._loan.branch, self._loan.tip)
+        kept = set(self._loan.kept)
+        folders = tuple(path for path in kept if path.endswith("/"))
+        ours = (
+            path for path in self._repository.changed() if path not in kept and not path.startswith(folders)
+        )
+        paths = [path for path in ours if not is_dotenv(path) and not self._holds_key(path)]
+        if not paths:
+            return None
+        tip = self._repository.commit(paths, message)
+        self._remember(self._loan.model_copy(update={"tip": tip}))
+        return tip
+
+    def give_back(self, message: str) -> None:
+        """Commit what is left under `message`, and return to where the user was."""
+        if self._loan:
+            self.commit(message)
+            self._repository.switch(self._loan.start)
+            self._files.remove(self._repository.root / LOAN_FILE)
+            self._loan = None
+
+    def recover(self) -> None:
+        """Finish for a run that was killed, unless the user has since moved on from where it stopped."""
+        root = self._repository.root
+        if not self._files.entry(root / LOAN_FILE):
+            return
+        loan = read_document(self._files, root, LOAN_FILE, limit=64 * MIB).validate(Loan)
+        if (self._repository.branch(), self._repository.commit_of("HEAD")) == (loan.branch, loan.tip):
+            self._loan = loan
+            self.give_back("harness: cancelled")
+            self._warn(
+                f"The last run was killed. Its work is on {loan.branch}; you are back on {loan.start}."
+            )
+        self._files.remove(root / LOAN_FILE)
+
+    def _remember(self, loan: Loan) -> None:
+        self._loan = loan
+        self._files.write(self._repository.root / LOAN_FILE, loan.model_dump_json().encode())
+
+    def _holds_key(self, path: str) -> bool:
+        if not self._redactor.pattern:
+            return False
+        content = path.encode() + self._content(self._repository.root / path)
+        if found := self._redactor.content(content) != content:
+            self._warn(f"{path} holds the operator key, so it was not committed.")
+        return found
+
+    def _content(self, file: Path) -> bytes:
+        entry = self._files.entry(file)
+        return self._files.read(file) if entry and entry.kind == "file" else b""

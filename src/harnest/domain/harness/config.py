@@ -1,0 +1,102 @@
+"""harness.yaml: how a project is installed, built, tested and served."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, get_args
+
+from pydantic import field_validator, model_validator
+
+from harnest.domain.documents import Document, Format, Text, read_document
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Files
+from harnest.domain.harness.records import Record
+
+CONFIG_FILE = "harness.yaml"
+Stage = Literal["install", "build", "test", "serve"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+PLAIN_SCALAR = re.compile(r"[A-Za-z.](?:[\w./=&@+ -]|:(?=\S))*(?<! )")
+
+
+class ShellLine(Record):
+    """A line for the shell, and the folder to run it in if that is not the repository's root."""
+
+    run: Text
+    cwd: Text | None = None
+
+    def __str__(self) -> str:
+        return f"{self.run}  (in {self.cwd})" if self.cwd else self.run
+
+
+class _Entry(Format):
+    run: Text
+    cwd: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, bool):  # `install: true` is the shell's way to do nothing
+            value = str(value).lower()
+        return {"run": value} if isinstance(value, str) else value
+
+    @field_validator("cwd")
+    @classmethod
+    def _inside_the_repository(cls, cwd: str | None) -> str | None:
+        if cwd and (PurePosixPath(cwd).is_absolute() or ".." in PurePosixPath(cwd).parts):
+            raise ValueError("must be a folder inside the repository\nWrite it relative to the root.")
+        return cwd
+
+
+class _File(Format):
+    install: _Entry
+    build: _Entry
+    test: _Entry | None = None
+    serve: _Entry
+
+
+class Config:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        file = document.validate(_File)
+        self.commands: dict[Stage, ShellLine] = {
+            stage: ShellLine(run=entry.run, cwd=entry.cwd)
+            for stage in STAGES
+            if (entry := getattr(file, stage))
+        }
+
+    @classmethod
+    def read(cls, files: Files, root: Path) -> "Config":
+        if not files.entry(root / CONFIG_FILE):
+            raise HarnestError(f"{root} has no {CONFIG_FILE}. Write one with `harness init`.")
+        return cls(read_document(files, root, CONFIG_FILE))
+
+
+class Proposed(Record):
+    """A line of a harness.yaml to be, with the reason for it if that is not obvious."""
+
+    nullable = ("command",)
+
+    name: Stage
+    command: ShellLine | None
+    note: str | None = None
+
+
+def render_config(proposals: Iterable[Proposed]) -> str:
+    lines = []
+    for proposed in proposals:
+        lines += textwrap.wrap(proposed.note or "", 80, initial_indent="# ", subsequent_indent="# ")
+        match proposed.command:
+            case None:
+                lines.append(f"{proposed.name}: null")
+            case ShellLine(run=run, cwd=None):
+                lines.append(f"{proposed.name}: {_scalar(run)}")
+            case ShellLine(run=run, cwd=str(cwd)):
+                lines += [f"{proposed.name}:", f"  run: {_scalar(run)}", f"  cwd: {_scalar(cwd)}"]
+    return "\n".join(lines) + "\n"
+
+
+def _scalar(text: str) -> str:
+    plain = PLAIN_SCALAR.fullmatch(text) and text.lower() != "null"
+    return text if plain else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,174 @@
+"""From a running app to a verdict that can be believed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from harnest.domain.documents import MIB
+from harnest.domain.harness import prompts
+from harnest.domain.harness.checklist import Item
+from harnest.domain.harness.context import RunContext
+from harnest.domain.harness.crew import limit_reached
+from harnest.domain.harness.events import CheckVerified, EvaluateFinished
+from harnest.domain.harness.failures import Aborted, JudgedFailure
+from harnest.domain.harness.journal import SPEC_FILE, place
+from harnest.domain.harness.ports import Assignment
+from harnest.domain.harness.readings import take_reading
+from harnest.domain.harness.senses import Senses
+from harnest.domain.harness.settings import Allowance
+from harnest.domain.harness.tools import shortened
+from harnest.domain.harness.verdict import EVIDENCE, VERDICT_FILE, Answer, NoVerdict, Reread, Verdict, examine
+
+LARGEST_EVIDENCE = 32 * MIB
+SHOWN_CHARACTERS = 200
+
+
+class Evaluation:
+    """Of one attempt, by a judge of its own."""
+
+    def __init__(self, run: RunContext, attempt: int, app: str, checklist: Sequence[Item]) -> None:
+        self._run = run
+        self._attempt = attempt
+        self._app = app
+        self._checklist = checklist
+
+    async def failures(self) -> list[JudgedFailure]:
+        answer = await self._hear_judge()
+        failures = [JudgedFailure.of(found.where, found.what, found.evidence) for found in answer.failures]
+        entries = {entry.id: entry for entry in answer.verified}
+        rereads = []
+        for number, item in enumerate(self._checklist, 1):
+            entry, reread = entries[item.id], await self._reread(item, f"loop-{number:02}.txt")
+            rereads.append(reread)
+            self._run.journal.emit(
+                CheckVerified(
+                    **entry.model_dump(exclude={"evidence"}),
+                    because=item.because,
+                    reread=reread.reading,
+                    confirmed=reread.holds == entry.holds,
+                    attempt=self._attempt,
+                )
+            )
+            if entry.holds and not reread.holds:
+                what = f"Expected that {item.claim}, but it reads: {reread.reading}"
+                failures.append(JudgedFailure.of(item.where, what, [reread.evidence], measured=True))
+        overruled = answer.passed and bool(failures)
+        if overruled:
+            self._run.journal.warn("The judge's pass is overruled by the loop's own readings.", self._attempt)
+        verdict = Verdict(
+            **dict(answer), judged_by=self._run.request.judge_model, reread=rereads, overruled=overruled
+        )
+        self._run.journal.save(f"{place(self._attempt)}/{VERDICT_FILE}", verdict)
+        return failures
+
+    async def _hear_judge(self) -> Answer:
+        async with AsyncExitStack() as cleanup:
+            folder = self._run.files.resolve(cleanup.enter_context(self._run.files.temporary_folder()))
+            self._run.files.write(folder / SPEC_FILE, self._run.subject.spec.encode())
+            self._run.files.make_folder(folder / EVIDENCE)
+            cleanup.callback(self._keep_evidence, folder)
+            assignment = self._assignment(folder, cleanup)
+
+            first, session = await self._call(assignment, self._run.limits.evaluate, None)
+            if isinstance(first, Answer):
+                return first
+            self._run.journal.warn(f"No verdict ({first}). The judge gets one more try.", self._attempt)
+            self._run.files.remove(folder / VERDICT_FILE)
+            allowance = self._run.limits.evaluate_again
+            prompt = prompts.judge_again(first, allowance.seconds)
+            prompt = prompt if session else f"{assignment.prompt}\n\n{prompt}"
+            retry = replace(assignment, prompt=prompt, session=session, max_turns=allowance.turns)
+            second, _ = await self._call(retry, allowance, first.answer)
+            if isinstance(second, NoVerdict):
+                raise Aborted(f"The judge gave no verdict twice ({second}).")
+            return second
+
+    def _assignment(self, folder: Path, cleanup: AsyncExitStack) -> Assignment:
+        senses = Senses(
+            app=self._app,
+            outside=self._run.outside,
+            folder=folder,
+            files=self._run.files,
+            redactor=self._run.journal.redactor,
+            cleanup=cleanup,
+        )
+        prompt = prompts.judge(
+            self._run.subject.spec,
+            app=self._app,
+            checklist=self._checklist,
+            seconds=self._run.limits.evaluate.seconds,
+            hedera=self._run.subject.hedera,
+            agent=self._run.subject.is_agent,
+        )
+        return Assignment(
+            role="judge",
+            model=self._run.request.judge_model,
+            prompt=prompt,
+            folder=folder,
+            max_turns=self._run.limits.evaluate.turns,
+            max_spend=self._run.request.max_spend,
+            tools=senses.tools(),
+            repository=self._run.subject.repository.root,
+        )
+
+    async def _call(
+        self, assignment: Assignment, allowance: Allowance, earlier: Answer | None
+    ) -> tuple[Answer | NoVerdict, str | None]:
+        record = partial(self._run.journal.add_line, f"{place(self._attempt)}/evaluate.jsonl")
+        shift = await self._run.crew.call(
+            assignment, allowance.seconds, self._run.journal.emit, record, self._attempt
+        )
+        limit = limit_reached(shift, allowance)
+        outcome = NoVerdict("cut-off", f"the judge {limit}") if limit else self._examine(assignment.folder)
+        if earlier and isinstance(outcome, Answer) and outcome.conclusions != earlier.conclusions:
+            outcome = NoVerdict("unevidenced", "asked for evidence, the judge changed its findings")
+        answer = outcome if isinstance(outcome, Answer) else None
+        self._run.journal.emit(
+            EvaluateFinished(
+                attempt=self._attempt,
+                verdict="none" if not answer else "pass" if answer.passed else "fail",
+                findings=len(answer.failures) if answer else 0,
+                turns=shift.turns,
+                cost_usd=shift.cost_usd,
+                duration_ms=shift.duration_ms,
+            )
+        )
+        if shift.stopped_by == "spend":
+            raise Aborted(f"The judge {limit}.")
+        return outcome, shift.session
+
+    def _examine(self, folder: Path) -> Answer | NoVerdict:
+        entry = self._run.files.entry(folder / VERDICT_FILE)
+        content = (
+            self._run.files.read(folder / VERDICT_FILE, limit=MIB) if entry and entry.kind == "file" else None
+        )
+        origins = [self._app, *([self._run.subject.hedera.mirror] if self._run.subject.hedera else [])]
+        return examine(content, self._checklist, set(self._evidence_in(folder / EVIDENCE)), origins)
+
+    def _evidence_in(self, folder: Path) -> Iterator[str]:
+        """Regular files only: a link could lead anywhere."""
+        itself = self._run.files.entry(folder)
+        for entry in self._run.files.entries(folder) if itself and itself.kind == "folder" else ():
+            if entry.kind == "file" and entry.size <= LARGEST_EVIDENCE:
+                yield entry.name
+            elif entry.kind == "folder":
+                yield from (f"{entry.name}/{name}" for name in self._evidence_in(folder / entry.name))
+
+    def _keep_evidence(self, folder: Path) -> None:
+        for name in self._evidence_in(folder / EVIDENCE):
+            self._save_evidence(name, self._run.files.read(folder / EVIDENCE / name))
+
+    def _save_evidence(self, name: str, content: bytes) -> None:
+        self._run.journal.save(f"{place(self._attempt)}/{EVIDENCE}/{name}", content)
+
+    async def _reread(self, item: Item, name: str) -> Reread:
+        reading, holds = await take_reading(
+            item, self._app, self._run.outside, self._run.limits.settle_seconds
+        )
+        self._save_evidence(
+            name, f"The loop's own reading of {item.id}\n\n{reading}\n".encode(errors="replace")
+        )
+        shown = shortened(" ".join(self._run.journal.redactor.text(reading).split()), SHOWN_CHARACTERS)
+        return Reread(id=item.id, reading=shown, holds=holds, evidence=name)

@@ -1,0 +1,82 @@
+"""What an attempt ended on. A failure's id is the same whenever the same thing goes wrong."""
+
+import re
+from hashlib import sha256
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harnest.domain.errors import RunFailed
+from harnest.domain.harness.config import ShellLine, Stage
+from harnest.domain.harness.records import Record
+
+ERROR_CHARACTERS = 200
+
+
+class Aborted(RunFailed):
+    """The run cannot go on, and that is no fault of the feature."""
+
+
+class StageFailure(Record):
+    nullable = ("code",)
+
+    kind: Literal["stage"] = "stage"
+    id: str
+    stage: Stage
+    command: ShellLine
+    code: int | None
+    """None if the command was still running."""
+    timed_out: bool
+    error: str
+    artifact: str
+    """The command's log, relative to the run's folder."""
+
+    @classmethod
+    def of(
+        cls, stage: Stage, command: ShellLine, *, code: int | None, line: str, artifact: str
+    ) -> "StageFailure":
+        error = re.sub(r"\d+", "N", line.strip())[:ERROR_CHARACTERS]
+        return cls(
+            id=_identify(f"{stage}\0{error}"),
+            stage=stage,
+            command=command,
+            code=code,
+            timed_out=code is None,
+            error=error,
+            artifact=artifact,
+        )
+
+    @property
+    def ending(self) -> str:
+        if self.timed_out:
+            return "never got ready" if self.stage == "serve" else "ran out of time"
+        return f"exited with code {self.code}"
+
+
+class JudgedFailure(Record):
+    kind: Literal["verdict"] = "verdict"
+    id: str
+    where: str
+    what: str
+    evidence: list[str]
+    """URLs, and names in the attempt's evidence folder."""
+    measured: bool = False
+    """The loop read this itself, against the judge's word."""
+
+    @classmethod
+    def of(cls, where: str, what: str, evidence: list[str], *, measured: bool = False) -> "JudgedFailure":
+        return cls(id=_identify(where), where=where, what=what, evidence=evidence, measured=measured)
+
+
+Failure = Annotated[StageFailure | JudgedFailure, Field(discriminator="kind")]
+
+
+class Feedback(Record):
+    """feedback.json."""
+
+    ok: bool
+    failures: list[Failure]
+
+
+def _identify(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:12]

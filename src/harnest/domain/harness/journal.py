@@ -1,0 +1,59 @@
+"""The folder that a run leaves behind. Everything enters it, and the terminal, through the redactor."""
+
+import json
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harnest.domain.files import Files
+from harnest.domain.harness.events import Event, Note, Renderer
+from harnest.domain.harness.records import Record
+from harnest.domain.harness.secrets import Redactor
+
+HARNESS_FOLDER = ".harness"
+RUNS = f"{HARNESS_FOLDER}/runs"
+EVENTS_FILE = "events.jsonl"
+RESULT_FILE = "result.json"
+FEEDBACK_FILE = "feedback.json"
+SPEC_FILE = "spec.md"
+
+
+def place(attempt: int | None) -> str:
+    return "baseline" if attempt is None else f"attempt-{attempt}"
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    @property
+    def ms(self) -> int:
+        return round((time.monotonic() - self._started) * 1000)
+
+
+class Journal:
+    def __init__(self, files: Files, folder: Path, redactor: Redactor, render: Renderer) -> None:
+        self.folder = folder
+        self.redactor = redactor
+        self._files = files
+        self._render = render
+
+    def emit(self, event: Event) -> None:
+        redacted = self.redactor.value(event.model_dump())
+        self.add_line(EVENTS_FILE, redacted)
+        self._render(type(event).model_validate(redacted))
+
+    def warn(self, text: str, attempt: int | None = None) -> None:
+        self.emit(Note(level="warn", text=text, attempt=attempt))
+
+    def add_line(self, name: str, value: Mapping[str, Any]) -> None:
+        self.add_text(name, json.dumps(value, ensure_ascii=False, default=str) + "\n")
+
+    def add_text(self, name: str, text: str) -> None:
+        self._files.append(self.folder / name, self.redactor.content(text.encode(errors="replace")))
+
+    def save(self, name: str, content: bytes | Record) -> None:
+        if isinstance(content, Record):
+            content = f"{content.model_dump_json(indent=2)}\n".encode()
+        self._files.write(self.folder / self.redactor.text(name), self.redactor.content(content))

@@ -1,0 +1,206 @@
+"""`harness init` and `harness wizard`: from a repository to a harness.yaml and a first spec."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from harnest.domain.documents import Text, parse_yaml
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Files
+from harnest.domain.harness import prompts
+from harnest.domain.harness.config import (
+    CONFIG_FILE,
+    STAGES,
+    Config,
+    Proposed,
+    ShellLine,
+    Stage,
+    render_config,
+)
+from harnest.domain.harness.crew import Crew, limit_reached
+from harnest.domain.harness.detection import guess_commands
+from harnest.domain.harness.events import ConfigWritten, Note, PhaseStarted, Proposal, Renderer, SpecWritten
+from harnest.domain.harness.failures import Aborted
+from harnest.domain.harness.ports import Assignment, Repositories, User
+from harnest.domain.harness.settings import Allowance, Limits
+from harnest.domain.harness.tools import Tool
+
+Answer = TypeVar("Answer")
+
+QUESTIONS: dict[Stage, str] = {
+    "install": "Install dependencies with",
+    "build": "Build with",
+    "test": "Run the tests with (or none)",
+    "serve": "Start the app with",
+}
+NO_TEST = "none"
+MOST_QUESTIONS = 5
+TEMPLATE = """# {title}
+
+Say in a sentence who this is for and what it lets them do.
+
+## What a user sees
+
+- Name each route, and quote the words that must appear on it.
+- Say what each action does, in terms that someone without the source can check.
+
+## When it goes wrong
+
+- Say what happens on bad input.
+"""
+
+
+class Choice(BaseModel):
+    run: Text
+    cwd: str | None = None
+    note: str | None = None
+
+
+class Question(BaseModel):
+    question: Text
+    suggestion: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Onboarding:
+    files: Files
+    repositories: Repositories
+    crew: Crew
+    limits: Limits
+    render: Renderer
+    user: User
+
+    def init(self, folder: Path) -> None:
+        root = self.repositories(folder).root
+        if self._is_configured(root):
+            return
+        # Run in a monorepo's package, it describes that package if it can.
+        home = folder if guess_commands(self.files, folder) else root
+        cwd = None if home == root else home.relative_to(root).as_posix()
+        guesses = guess_commands(self.files, home)
+        guessed = [
+            Proposed(name=stage, command=ShellLine(run=run, cwd=cwd) if (run := guesses.get(stage)) else None)
+            for stage in STAGES
+        ]
+        self._write_config(root, [self._ask(proposed) for proposed in guessed])
+
+    async def wizard(self, folder: Path, name: str | None, model: str, *, interview: bool) -> None:
+        root = self.repositories(folder).root
+        name = name or self.user.ask("Name the feature", "feature")
+        words = re.findall(r"[^\W_]+", Path(name).name.removesuffix(".md").lower())
+        if not words:
+            raise HarnestError(f"{name!r} cannot name a spec: it has no letter or digit.")
+        path = f"specs/{'-'.join(words)}.md"
+        if self.files.entry(root / path):
+            raise HarnestError(f"{path} already exists. Choose another name, or run it with --spec.")
+
+        wizard = _Wizard(self.crew, model, root, self.limits.wizard, self.render)
+        if not self._is_configured(root):
+            proposals = await wizard.find_commands(prompts.find_commands(guess_commands(self.files, root)))
+            self.render(Proposal(commands=proposals))
+            if not self.user.confirm("Use these commands?"):
+                proposals = [self._ask(proposed) for proposed in proposals]
+            self._write_config(root, proposals)
+
+        spec = TEMPLATE.format(title=" ".join(words).capitalize())
+        if interview:
+            questions = await wizard.prepare_questions(self.user.ask("What should the feature do?"))
+            spec = await wizard.draft(
+                {q.question: self.user.ask(q.question, q.suggestion) for q in questions}
+            )
+        self.files.write(root / path, f"{spec.strip()}\n".encode())
+        self.render(SpecWritten(path=path, tailored=interview))
+
+    def _is_configured(self, root: Path) -> bool:
+        if exists := self.files.entry(root / CONFIG_FILE) is not None:
+            self.render(Note(text=f"{CONFIG_FILE} already exists, and is left as it is."))
+        return exists
+
+    def _ask(self, proposed: Proposed) -> Proposed:
+        stage, guess = proposed.name, proposed.command
+        answer = self.user.ask(QUESTIONS[stage], guess.run if guess else NO_TEST if stage == "test" else None)
+        if guess and answer == guess.run:
+            return proposed
+        if stage == "test" and answer.lower() in (NO_TEST, "null"):
+            return Proposed(name=stage, command=None)
+        return Proposed(name=stage, command=ShellLine(run=answer, cwd=guess.cwd if guess else None))
+
+    def _write_config(self, root: Path, proposals: Sequence[Proposed]) -> None:
+        self.files.write(root / CONFIG_FILE, render_config(proposals).encode())
+        self.render(ConfigWritten(path=CONFIG_FILE, commands=list(proposals)))
+
+
+class _Wizard:
+    """One session of an agent that only reads the project, and answers each step through a tool."""
+
+    def __init__(self, crew: Crew, model: str, root: Path, allowance: Allowance, render: Renderer) -> None:
+        self._crew = crew
+        self._model = model
+        self._root = root
+        self._allowance = allowance
+        self._render = render
+        self._session: str | None = None
+
+    async def find_commands(self, prompt: str) -> list[Proposed]:
+        answers = []
+
+        async def propose_commands(
+            install: Choice, build: Choice, serve: Choice, test: Choice | None = None
+        ) -> str:
+            """Give the four commands. `cwd` is relative to the repository's root; omit it for the root."""
+            proposals = list(map(_proposed, STAGES, (install, build, test, serve)))
+            Config(parse_yaml(render_config(proposals), CONFIG_FILE))  # the agent hears of any fault
+            answers.append(proposals)
+            return "Done."
+
+        return await self._step("reading the project", prompt, Tool(propose_commands), answers)
+
+    async def prepare_questions(self, idea: str) -> list[Question]:
+        answers = []
+
+        async def ask_questions(questions: list[Question]) -> str:
+            """Give your questions, then stop. The answers come in the next message."""
+            answers.append(questions[:MOST_QUESTIONS])
+            return "Done."
+
+        return await self._step("preparing questions", prompts.interview(idea), Tool(ask_questions), answers)
+
+    async def draft(self, interview: dict[str, str]) -> str:
+        answers = []
+
+        async def write_spec(markdown: Text) -> str:
+            """Give the whole spec."""
+            answers.append(markdown)
+            return "Done."
+
+        return await self._step("drafting the spec", prompts.draft(interview), Tool(write_spec), answers)
+
+    async def _step(self, title: str, prompt: str, tool: Tool, answers: list[Answer]) -> Answer:
+        self._crew.check(self._model)
+        self._render(PhaseStarted(phase="wizard", detail=title))
+        assignment = Assignment(
+            role="wizard",
+            model=self._model,
+            prompt=prompt,
+            folder=self._root,
+            max_turns=self._allowance.turns,
+            session=self._session,
+            tools=[tool],
+        )
+        shift = await self._crew.call(assignment, self._allowance.seconds, self._render)
+        self._session = shift.session
+        if not answers:
+            cause = limit_reached(shift, self._allowance) or "stopped without an answer"
+            raise Aborted(f"While {title}, {self._model} {cause}. `harness init` needs no model.")
+        return answers[-1]
+
+
+def _proposed(stage: Stage, choice: Choice | None) -> Proposed:
+    if choice is None:
+        return Proposed(name=stage, command=None)
+    cwd = None if choice.cwd in (None, "", ".") else choice.cwd
+    return Proposed(name=stage, command=ShellLine(run=choice.run, cwd=cwd), note=choice.note)

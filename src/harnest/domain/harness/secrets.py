@@ -1,0 +1,52 @@
+"""Keeping the operator key and dotenv files out of everything a run shows or stores."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+KEY_VARIABLE = "HEDERA_OPERATOR_KEY"
+REDACTED = "«redacted»"
+SHORTEST_KEY = 8
+RAW_KEY_DIGITS = 64
+TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist", ".defaults")
+
+
+def is_dotenv(path: str) -> bool:
+    """True for `.env`, `.env.local` and the files in a folder so named, but not for `.env.example`."""
+    names = PurePath(path.lower()).parts
+    return any(
+        name == ".env" or (name.startswith(".env.") and not name.endswith(TEMPLATE_SUFFIXES))
+        for name in names
+    )
+
+
+class Redactor:
+    """Replaces the key in either case, with or without `0x`, and with or without its DER prefix."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        key = environment.get(KEY_VARIABLE, "").strip()
+        bare = re.sub(r"(?i)^0x", "", key)
+        spellings = "|".join(map(re.escape, (bare, bare[-RAW_KEY_DIGITS:])))
+        self.pattern = f"(?:0x)?(?:{spellings})" if len(key) >= SHORTEST_KEY else None
+        self.longest = len("0x") + len(bare)
+
+    def text(self, text: str) -> str:
+        return re.sub(self.pattern, REDACTED, text, flags=re.IGNORECASE) if self.pattern else text
+
+    def content(self, content: bytes) -> bytes:
+        if not self.pattern:
+            return content
+        return re.sub(self.pattern.encode(), REDACTED.encode(), content, flags=re.IGNORECASE)
+
+    def value(self, value: Any) -> Any:
+        """Any JSON value."""
+        match value:
+            case str():
+                return self.text(value)
+            case dict():
+                return {self.value(key): self.value(item) for key, item in value.items()}
+            case list() | tuple():
+                return [self.value(item) for item in value]
+            case _:
+                return value

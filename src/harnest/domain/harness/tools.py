@@ -1,0 +1,40 @@
+"""A tool that the loop lends to an agent, whichever adapter drives it."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from harnest.domain.errors import HarnestError
+from harnest.domain.harness.records import faults_of
+
+LONGEST_RESULT = 30_000
+
+
+class ToolRefused(HarnestError):
+    """The agent is told why, and carries on."""
+
+
+class Tool:
+    """Its name, description and parameters are those of the function."""
+
+    def __init__(self, function: Callable[..., Awaitable[str]], redact: Callable[[str], str] = str) -> None:
+        self._redact = redact
+        self.name = function.__name__
+        self.description = inspect.getdoc(function) or ""
+        self._caller: TypeAdapter[Awaitable[str]] = TypeAdapter(function)  # type: ignore[arg-type]
+        self.parameters = self._caller.json_schema()
+
+    async def __call__(self, arguments: Mapping[str, Any]) -> str:
+        try:
+            return await self._caller.validate_python(arguments)
+        except ValidationError as error:
+            return f"Error: {faults_of(error)}"
+        except (HarnestError, OSError) as error:
+            return self._redact(f"Error: {error}")
+
+
+def shortened(text: str, limit: int = LONGEST_RESULT) -> str:
+    """Redact first: half a key is no longer recognised."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -1,0 +1,137 @@
+"""The watchable output: the narration, with a spinner for whatever is under way."""
+
+import shlex
+from typing import Self
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from harnest.domain.harness import events
+from harnest.domain.harness.config import Proposed
+from harnest.domain.harness.journal import Stopwatch
+from harnest.entrypoints.cli.harness.narrator import Narrator
+from harnest.entrypoints.cli.harness.sheet import (
+    GOOD,
+    Sheet,
+    cost,
+    counted,
+    duration,
+    facts,
+    nearby,
+    printable,
+)
+
+DOING = {"derive": "reading the spec", "generate": "building", "wizard": "thinking"}
+
+
+class _Activity:
+    def __init__(self, title: str) -> None:
+        self.detail = ""
+        self._title = title
+        self._stopwatch = Stopwatch()
+        self._spinner = Spinner("dots")
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        elapsed = duration(self._stopwatch.ms // 1000 * 1000)
+        frame = (str(self._spinner.render(console.get_time())), "cyan")
+        detail = printable(facts(elapsed, self.detail))
+        yield Text.assemble(
+            "    ", frame, f" {printable(self._title)}  ", (detail, "dim"), no_wrap=True, overflow="ellipsis"
+        )
+
+
+class Watch:
+    def __init__(self, console: Console) -> None:
+        self._sheet = Sheet(console)
+        self._narrator = Narrator(self._sheet, tools=True)
+        self._live: Live | None = None
+        self._activity = _Activity("")
+        self._stopwatch = Stopwatch()
+        self._cost_usd: float | None = None
+        self._spec = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.rest()
+
+    def __call__(self, event: events.Event) -> None:
+        self._follow(event)
+        self._narrator.tell(event)
+        if (spent := getattr(event, "cost_usd", None)) is not None:
+            self._cost_usd = (self._cost_usd or 0) + spent
+        match event:
+            case events.RunStarted():
+                self._spec = nearby(event.spec)
+                limit = f"up to {counted(event.max_attempts, 'attempt')}"
+                self._sheet.line(
+                    0, (self._spec, "bold"), (f"  {facts(event.model, f'from {event.start}', limit)}", "dim")
+                )
+            case events.RunFinished():
+                self._finished(event)
+            case events.Proposal():
+                self._list(event.commands)
+            case events.ConfigWritten():
+                self._sheet.line(0, f"Wrote {event.path}. Commit it: it describes the project.", mark=GOOD)
+                self._list(event.commands)
+            case events.SpecWritten():
+                advice = "Read it over" if event.tailored else "Fill it in"
+                self._sheet.line(0, f"Wrote {event.path}. {advice}, then:", mark=GOOD)
+                self._sheet.line(1, (f"harness run --spec {event.path}", "cyan"))
+
+    def rest(self) -> None:
+        """Take the spinner away."""
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def _follow(self, event: events.Event) -> None:
+        match event:
+            case events.PhaseStarted(phase=phase) if phase in DOING:
+                self._spin(DOING[phase])
+            case events.CommandStarted():
+                self._spin(f"{event.name:8} {event.command}")
+            case events.CommandTick():
+                self._activity.detail = event.line
+            case events.CommandFinished(url=str(), attempt=int()) | events.EvaluateFinished(verdict="none"):
+                self._spin("judging")
+            case events.EvaluateFinished():
+                self._spin("checking the judge's readings")
+            case events.ToolUsed() | events.CheckVerified() | events.Note():
+                pass
+            case _:
+                self.rest()
+
+    def _spin(self, title: str) -> None:
+        self.rest()
+        if self._sheet.console.is_terminal:
+            self._activity = _Activity(title)
+            self._live = Live(
+                self._activity, console=self._sheet.console, transient=True, refresh_per_second=8
+            )
+            self._live.start(refresh=True)
+
+    def _list(self, commands: list[Proposed]) -> None:
+        for proposed in commands:
+            note = f"\n{proposed.note}" if proposed.note else ""
+            self._sheet.line(
+                1, str(proposed.command or "none"), (note, "dim"), mark=(f"{proposed.name:9}", "dim")
+            )
+
+    def _finished(self, event: events.RunFinished) -> None:
+        sheet = self._sheet
+        sheet.line()
+        attempts = counted(event.attempts, "attempt") if event.attempts else None
+        sheet.status(event.status, facts(attempts, duration(self._stopwatch.ms), cost(self._cost_usd)))
+        if event.reason:
+            sheet.line(1, event.reason)
+        sheet.field("branch", event.branch)
+        sheet.field("folder", nearby(event.dir))
+        if event.branch:
+            carry_on = f"harness run --spec {shlex.quote(self._spec)} --continue"
+            sheet.field(
+                "next", f"harness report\n{f'git merge {event.branch}' if event.passed else carry_on}"
+            )
