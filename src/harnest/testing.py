@@ -3,13 +3,16 @@
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import ModelError
 from harnest.domain.models.scripted import ScriptedModel, call
+from harnest.entrypoints.agent.smoke import AgentTestError, SmokeClient
 
 __all__ = [
+    "AgentTestError",
     "Message",
     "ModelError",
     "ModelReply",
     "ModelRequest",
     "ScriptedModel",
+    "SmokeClient",
     "ToolCall",
     "Usage",
     "call",

@@ -14,6 +14,7 @@ from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import ModelError, TextSink
 from harnest.domain.models.providers import OPENAI_URL, Endpoint
 from harnest.domain.models.retries import TransientModelError, refusal
+from harnest.domain.proxies import proxy_for
 from harnest.domain.redaction import redact
 from harnest.domain.release import VERSION
 
@@ -167,6 +168,7 @@ class OpenAICompatibleModel:
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={name.lower(): value for name, value in {**headers, **self._endpoint.headers}.items()},
+            # Chosen once: `trust_env` would do it in a thread for every request.
             proxy=proxy_for(self._url, self._environment),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=self._endpoint.timeout),
         )
@@ -175,20 +177,3 @@ class OpenAICompatibleModel:
         finally:
             del self._pools[loop]
             await session.close()
-
-
-def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
-    """Worked out once: aiohttp's `trust_env` does it in a thread for every request."""
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    def variable(name: str) -> str:
-        return environment.get(name) or environment.get(name.upper(), "")
-
-    target = urlsplit(url)
-    proxy = variable(f"{target.scheme}_proxy") or variable("all_proxy")
-    direct = {"no": variable("no_proxy")}
-    if not proxy or target.hostname in ("localhost", "127.0.0.1", "::1"):
-        return None
-    if proxy_bypass_environment(target.netloc.rpartition("@")[2], direct):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"

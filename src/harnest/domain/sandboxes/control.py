@@ -1,4 +1,4 @@
-"""Deadlines and cancellation for a provider's blocking code. Providers know it as `harnest.sandbox.control`."""
+"""Deadlines and cancellation for a provider's blocking code: `harnest.sandbox.control`."""
 
 import time
 from collections.abc import Callable, Iterator
