@@ -44,6 +44,12 @@ class Dependencies:
     overrides: tuple[str, ...] = ()
 
 
+def allows_python(requires_python: str | None, python: str) -> bool:
+    """Whether any release of that minor version is in the range."""
+    allowed = SpecifierSet(requires_python or "")
+    return any(allowed.contains(f"{python}.{patch}") for patch in range(50))
+
+
 def _version_range(text: str) -> str:
     try:
         return str(SpecifierSet(text))
@@ -125,8 +131,7 @@ class _Reader:
         for name in self._document.data.get("project", {}):
             if name != "dependencies" and did_you_mean(name, ["dependencies"]) and "-" not in name:
                 self._fault(("project", name), "is not a known key", "Did you mean 'dependencies'?")
-        allowed = SpecifierSet(project.requires_python or "")
-        if python and not any(allowed.contains(f"{python}.{patch}") for patch in range(50)):
+        if python and not allows_python(project.requires_python, python):
             self._fault(
                 ("project", "requires-python"),
                 f"excludes Python {python}, which the project runs on",

@@ -1,5 +1,6 @@
 """A project as it would be after an edit, so that the edit can be checked before it is made."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,37 @@ from harnest.domain.project.edits import Write
 class Overlay:
     """`Files` whose reads see the writes. Everything else goes to the real files."""
 
-    def __init__(self, files: Files, root: Path, writes: Iterable[Write]) -> None:
+    def __init__(self, files: Files, root: Path, writes: Iterable[Write], without: str | None = None) -> None:
+        """What the folder `without` holds now is hidden, as if the writes replaced it."""
         root = files.resolve(root)
         self._files = files
+        self._hidden = root / without if without else None
         self._contents = {root / write.path: write.content for write in writes}
-        self._planned: dict[Path, Entry | None] = {}
+        self._planned: defaultdict[Path, dict[str, Entry | None]] = defaultdict(dict)
         for path, content in self._contents.items():
-            self._planned[path] = (
-                None if content is None else Entry(path.name, "file", len(content), False, 0)
-            )
-            for folder in path.parents if content is not None else ():
-                if files.entry(folder) is None:
-                    self._planned[folder] = Entry(folder.name, "folder", 0, True, 0)
+            self._planned[path.parent][path.name] = None
+            if content is not None:
+                self._planned[path.parent][path.name] = Entry(path.name, "file", len(content), False, 0)
+                self._plan_folders(path.parents)
+
+    def _plan_folders(self, folders: Iterable[Path]) -> None:
+        for folder in folders:
+            if self.entry(folder):
+                return
+            self._planned[folder.parent][folder.name] = Entry(folder.name, "folder", 0, True, 0)
+
+    def _is_hidden(self, path: Path) -> bool:
+        return self._hidden is not None and path.is_relative_to(self._hidden)
 
     def entry(self, path: Path) -> Entry | None:
-        return self._planned[path] if path in self._planned else self._files.entry(path)
+        planned = self._planned.get(path.parent, {})
+        if path.name in planned:
+            return planned[path.name]
+        return None if self._is_hidden(path) else self._files.entry(path)
 
     def entries(self, folder: Path) -> list[Entry]:
-        entries: dict[str, Entry | None] = {entry.name: entry for entry in self._files.entries(folder)}
-        entries.update((path.name, entry) for path, entry in self._planned.items() if path.parent == folder)
+        real = [] if self._is_hidden(folder) else self._files.entries(folder)
+        entries = {entry.name: entry for entry in real} | self._planned.get(folder, {})
         return [entry for _, entry in sorted(entries.items()) if entry]
 
     def read(self, path: Path, *, limit: int | None = None) -> bytes:

@@ -41,6 +41,7 @@ class Inspection:
     project: Project | None
     """None if there is an error."""
     config: Config | None
+    python: str | None
     plan: ApplicationPlan
     modules: Modules
 

@@ -61,6 +61,7 @@ class ProjectReader:
             root=tree.root,
             diagnostics=diagnostics,
             project=project,
+            python=tree.python,
             config=config,
             plan=plan,
             modules=tree.modules,

@@ -10,6 +10,7 @@ from harnest.entrypoints.cli.application import Application
 
 if TYPE_CHECKING:
     from harnest.domain.project.edits import Write
+    from harnest.domain.project.installation import Installed
 
 project_option = click.option(
     "--project",
@@ -19,9 +20,18 @@ project_option = click.option(
     type=click.Path(path_type=Path, resolve_path=True),
     help="The agent's folder. By default, the current one.",
 )
+force_option = click.option(
+    "--force", is_flag=True, help="Replace one of the same name, with any edits to it."
+)
 
 
 def apply_and_list(app: Application, root: Path, writes: Sequence["Write"]) -> None:
     app.container.edits().apply(root, writes)
     for write in writes:
         app.say(f"{'Updated' if write.revision else 'Created'} {write.path}")
+
+
+def report_installed(app: Application, installed: "Installed", what: str) -> None:
+    for warning in installed.warnings:
+        app.note(f"warning: {warning}")
+    app.say(f"{'Reinstalled' if installed.replaced else 'Installed'} {what} in {installed.path}")

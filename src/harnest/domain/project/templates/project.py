@@ -176,7 +176,7 @@ MANAGED_GUIDES = {
     "with its own `agent.py`, `instructions.md` and tools.\n\n    harnest add subagent billing",
     "mcp": "One MCP client in each file, returned by its `client()`.\n\n"
     "    harnest add mcp docs --url http://localhost:8000/mcp",
-    "skills": "Instructions that the model loads when it needs them: `<name>/SKILL.md`, with\n"
+    "skills": "Instructions that the model loads on demand: `<name>/SKILL.md`, with\n"
     "any files it refers to.\n\n    harnest add skill refund-policy",
     "sandbox": "Places where tools can run untrusted code. An agent may use those it lists in `sandboxes=`.\n\n"
     "    harnest add sandbox scratch",
