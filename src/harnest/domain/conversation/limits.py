@@ -1,4 +1,8 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harnest.domain.conversation.settings import ServerSettings
 
 MAX_ID_LENGTH = 256
 MAX_PAGE = 100
@@ -21,6 +25,14 @@ class Limits:
     """How long a second answer to a wait is a conflict, before the wait is unknown."""
     lease: float = 5
     """How long a process that has gone silent keeps a session from a request that wants it."""
+
+    @classmethod
+    def of(cls, settings: "ServerSettings") -> "Limits":
+        return cls(
+            timeout=settings.http.request_timeout_seconds,
+            capacity=settings.http.max_concurrent_requests,
+            retention=settings.sessions.retention_days * 24 * 3600 or None,
+        )
 
     @property
     def beat(self) -> float:

@@ -7,7 +7,7 @@ from harnest.domain.turn.record import TurnRecord
 
 
 class Run:
-    """One request's view of a turn, until the turn ends or waits. Leaving its block early cancels the turn."""
+    """One request's view of a turn, until that ends or waits. Leaving its block early cancels the turn."""
 
     def __init__(self, record: TurnRecord, *, streaming: bool, deadline: float) -> None:
         self.id = record.id
@@ -32,13 +32,21 @@ class Run:
             for event in batch:
                 yield event
 
-    async def batches(self) -> AsyncIterator[list[Event]]:
-        """The same events, all that are ready at once, so that a transport can send them in one write."""
+    async def batches(self, *, idle: float = 60) -> AsyncIterator[list[Event]]:
+        """The events, all that are ready at once, so that a transport can send them in one write.
+
+        After `idle` seconds of silence the batch is empty.
+        """
         while self._unread or not self.finished.done():
-            await self._changed.wait()
-            self._changed.clear()
-            if self._unread:
-                batch, self._unread = self._unread, []
+            if not self._unread:
+                self._changed.clear()
+                timer = asyncio.get_running_loop().call_later(idle, self._changed.set)
+                try:
+                    await self._changed.wait()
+                finally:
+                    timer.cancel()
+            batch, self._unread = self._unread, []
+            if batch or not self.finished.done():
                 yield batch
 
     async def response(self) -> Response:

@@ -24,7 +24,7 @@ UNWIND_SECONDS = 10
 
 class Runner:
     def __init__(self, turns: Turns, store: Store, leases: Leases, limits: Limits) -> None:
-        self.draining = False
+        self._draining = False
         self.executions: dict[str, Execution] = {}
         """By response id."""
         self._turns = turns
@@ -36,11 +36,14 @@ class Runner:
         self._holding: set[Execution] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
 
+    def check_open(self) -> None:
+        if self._draining:
+            raise Unavailable("The server is shutting down")
+
     @contextmanager
     def admit(self, record: TurnRecord, *, stream: bool) -> Iterator[Run]:
         """Take a place, which the run keeps until it finishes unless the block fails to set it going."""
-        if self.draining:
-            raise Unavailable("The server is shutting down")
+        self.check_open()
         if len(self._runs) >= self._limits.capacity:
             raise Unavailable("The server is at capacity")
         run = Run(record, streaming=stream, deadline=asyncio.get_running_loop().time() + self._limits.timeout)
@@ -107,7 +110,7 @@ class Runner:
             if now.status != "in_progress" and now.outcomes.get(past_wait or "") != "pending":
                 return True
             if self._stopping:
-                raise Unavailable("The server is shutting down")
+                self.check_open()
             await self.recover(record.user_id, record.session_id)
             return False
 
@@ -135,7 +138,7 @@ class Runner:
         task.add_done_callback(self._tasks.discard)
 
     async def drain(self, seconds: float) -> None:
-        self.draining = True
+        self._draining = True
         if self._runs and seconds:
             await asyncio.wait(self._runs, timeout=seconds)
         self._stopping = True

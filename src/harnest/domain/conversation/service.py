@@ -54,10 +54,10 @@ class Conversations:
         """Take no more runs, give those in flight some time, then interrupt what is left."""
         await self._runner.drain(seconds)
 
-    async def is_ready(self) -> bool:
-        """Raises `StoreUnavailable`."""
+    async def check_ready(self) -> None:
+        """Raises `Unavailable` while the store is out of reach, and once draining has begun."""
+        self._runner.check_open()
         await self._store.ping()
-        return not self._runner.draining
 
     async def respond(self, caller: AuthPrincipal, request: TurnRequest) -> Response:
         async with await self.start(caller, request) as run:

@@ -1,0 +1,80 @@
+"""The server as an ASGI application."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from litestar import Litestar
+from litestar.exceptions import HTTPException
+from litestar.types import ASGIApp, ControllerRouterHandler
+from litestar.utils import normalize_path
+
+from harnest.domain.authoring import lifecycle
+from harnest.domain.conversation.identity import Authenticator
+from harnest.domain.conversation.settings import ServerSettings
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.server.authored import AuthoredRoutes, pass_on
+from harnest.entrypoints.server.discovery import discovery_routes, docs_routes
+from harnest.entrypoints.server.gate import Destination, Gate
+from harnest.entrypoints.server.invoker import AgentInvoker
+from harnest.entrypoints.server.routes import response_routes, session_routes
+from harnest.entrypoints.server.wire import Json
+
+if TYPE_CHECKING:
+    from harnest.entrypoints.containers.agent import AgentContainer
+
+
+def create_app(
+    container: "AgentContainer", settings: ServerSettings, routes: Sequence[ControllerRouterHandler] = ()
+) -> ASGIApp:
+    """Call it inside `running(container)`, on the event loop that will serve it.
+
+    A handler in `routes` finds its caller in `request.user`. One declared with `public=True` needs no
+    authentication, and one with `endpoint=NAME` is advertised by /agent.
+    """
+    application, conversations = container.application(), container.conversations()
+    if settings.agent_principal == "required":
+        raise HarnestError(
+            "server.agentPrincipal: runtime grants are not built in this release. Use optional."
+        )
+    checks = [hook.function for hook in application.hooks[lifecycle.authenticate]]
+    authenticator = Authenticator(checks, container.environment())
+    authenticator.check_enough_for(settings)
+    authored = AuthoredRoutes(application, AgentInvoker(conversations))
+
+    def describe() -> Json:
+        from harnest.entrypoints.server.openapi import agent_document
+
+        return agent_document(application, authored.documents(), secured=authenticator.enabled)
+
+    handlers: list[ControllerRouterHandler] = [
+        *discovery_routes(application, conversations),
+        *session_routes(conversations.sessions, tool_activity=application.output_policy.tool_activity),
+        *response_routes(conversations),
+        *(docs_routes(describe) if settings.openapi else ()),
+        *routes,
+        *authored.routers,
+    ]
+    if settings.live:
+        from harnest.entrypoints.server.live import live_route
+
+        handlers.append(live_route(conversations, settings.limits.max_request_bytes))
+    litestar = Litestar(
+        handlers,
+        debug=False,
+        exception_handlers={Exception: pass_on},
+        logging_config=None,
+        openapi_config=None,
+        request_max_body_size=settings.limits.max_request_bytes,
+    )
+
+    def route(scope: Any) -> Destination:
+        scope["litestar_app"] = litestar
+        try:
+            handler = litestar.asgi_router.handle_routing(normalize_path(scope["path"]), scope.get("method"))[
+                1
+            ]
+        except HTTPException:
+            return Destination(authored.fastapi or litestar, public=False)
+        return Destination(litestar, public=bool(handler.opt.get("public")))
+
+    return Gate(route, settings, authenticator, application.hooks)

@@ -1,0 +1,66 @@
+"""The routers of `lifecycle.http_routes` factories: Litestar's, or FastAPI's if the project has it."""
+
+import sys
+from typing import Any, NoReturn
+
+from litestar import Litestar, Router
+
+from harnest.domain.application.application import Application
+from harnest.domain.application.failures import blaming
+from harnest.domain.application.hooks import Hook
+from harnest.domain.authoring import lifecycle
+from harnest.domain.errors import Diagnostic, InvalidProject
+from harnest.entrypoints.server.invoker import AgentInvoker
+from harnest.entrypoints.server.wire import Json
+
+RESERVED = {"agent", "approvals", "client-tools", "docs", "healthz", "live", "readyz", "redoc", "responses"}
+RESERVED |= {"sessions", "openapi.json", "openapi.yaml", "agui", "_harnest", ""}
+
+
+def pass_on(request: Any, error: Exception) -> NoReturn:
+    """An exception handler that leaves the reply to the gate."""
+    raise error
+
+
+class AuthoredRoutes:
+    def __init__(self, application: Application, invoker: AgentInvoker) -> None:
+        self.routers: list[Router] = []
+        self.fastapi: Any = None
+        for factory in application.hooks[lifecycle.http_routes]:
+            with blaming(factory.path, application.folder, factory.line):
+                router = factory.function(invoker)
+            self._add(router, factory)
+
+    def documents(self) -> list[Json]:
+        """Their OpenAPI documents."""
+        documents = (
+            [Litestar(self.routers, logging_config=None).openapi_schema.to_schema()] if self.routers else []
+        )
+        return [*documents, self.fastapi.openapi()] if self.fastapi else documents
+
+    def _add(self, router: Any, factory: Hook) -> None:
+        fastapi = sys.modules.get("fastapi")
+        if isinstance(router, Router):
+            self.routers.append(router)
+        elif fastapi and isinstance(router, fastapi.APIRouter):
+            self.fastapi = self.fastapi or fastapi.FastAPI(
+                openapi_url=None, exception_handlers={Exception: pass_on}
+            )
+            self.fastapi.include_router(router)
+        else:
+            raise _fault(
+                factory, f"it returned a {type(router).__name__}", "Return a Litestar or FastAPI router."
+            )
+        for route in router.routes:
+            path = getattr(route, "path", None)
+            if path is not None and (
+                path.split("/")[1] in RESERVED or path == "/.well-known/agent-card.json"
+            ):
+                raise _fault(
+                    factory, f"the path {path} is Harnest's own", "Give the router a prefix, such as /api."
+                )
+
+
+def _fault(factory: Hook, cause: str, repair: str | None = None) -> InvalidProject:
+    place = Diagnostic(path=factory.path, line=factory.line, key="http_routes", cause=cause, repair=repair)
+    return InvalidProject([place])

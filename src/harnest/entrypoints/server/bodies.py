@@ -1,0 +1,122 @@
+"""What callers send, and how it is read."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import msgspec
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from harnest.domain.conversation.errors import InvalidRequest
+from harnest.domain.conversation.limits import MAX_PAGE
+
+MAX_DEPTH = 64
+MAX_FAULTS = 20
+
+
+def parse_object(text: bytes | str) -> dict[str, Any]:
+    too_deep = InvalidRequest.at("body", f"JSON is nested more than {MAX_DEPTH} levels deep")
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        raise InvalidRequest.at("body", "Invalid UTF-8 JSON") from None
+    except RecursionError:
+        raise too_deep from None
+    if not isinstance(value, dict):
+        raise InvalidRequest.at("body", "Expected a JSON object")
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [item for items in inner for item in items if isinstance(item, dict | list)]
+        if not level:
+            return value
+    raise too_deep
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True, extra="forbid", strict=True)
+
+    detail: ClassVar[str]
+    details: ClassVar[dict[str, str]] = {}
+    """In place of `detail`, when the only fault is the value of this field."""
+
+    @classmethod
+    def read(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            faults = error.errors(include_url=False, include_input=False)[:MAX_FAULTS]
+            wrong_value = len(faults) == 1 and faults[0]["type"] != "missing"
+            detail = cls.details.get(str(faults[0]["loc"][0]), cls.detail) if wrong_value else cls.detail
+            raise cls._refusal(detail, faults) from None
+
+    @classmethod
+    def _refusal(cls, detail: str, faults: list[Any]) -> InvalidRequest:
+        return InvalidRequest(detail, faults)
+
+
+class CreateSession(Body):
+    detail = "Invalid session request"
+    details: ClassVar = {"id": "id must be non-empty", "state": "state must be an object"}
+
+    id: str | None = Field(default=None, description="Default: 32 hex digits.")
+    state: dict[str, Any] = Field(default_factory=dict)
+
+
+class UpdateSession(Body):
+    detail = "Expected stateDelta object"
+
+    state_delta: dict[str, Any] = Field(description="Its keys replace those of the session's state.")
+
+
+class CreateResponse(Body):
+    detail = "Invalid response request"
+
+    input: str | dict[str, Any] = Field(description="Text, or an object of the agent's input schema.")
+    session_id: str | None = Field(
+        default=None,
+        validation_alias=AliasChoices("sessionId", "session_id"),
+        description="Leave it out to make a new session.",
+    )
+    stream: bool = False
+    metadata: dict[str, Any] = Field(default_factory=dict, description="Given to hooks, and echoed back.")
+
+
+class Decision(Body):
+    detail = "Expected approval decision"
+    details: ClassVar = {"decision": "decision must be approve or deny"}
+
+    decision: Literal["approve", "deny"]
+    stream: bool = False
+
+
+class ClientToolOutput(Body):
+    detail = "Expected client tool output"
+
+    output: Any
+    stream: bool = False
+
+
+class InvalidQuery(InvalidRequest):
+    status = 422
+
+    def __init__(self, faults: list[Any]) -> None:
+        super().__init__("Invalid query", faults)
+        self.faults = [{"loc": ["query", *f["loc"]], "msg": f["msg"], "type": f["type"]} for f in faults]
+
+
+class Query(Body):
+    model_config = ConfigDict(extra="ignore", strict=False)
+    detail = "Invalid query"
+
+    @classmethod
+    def _refusal(cls, detail: str, faults: list[Any]) -> InvalidRequest:
+        return InvalidQuery(faults)
+
+
+class Paging(Query):
+    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = MAX_PAGE
+    cursor: str | None = Field(default=None, description="The `nextCursor` of the page before.")
+
+
+class InSession(Query):
+    session_id: str

@@ -1,0 +1,68 @@
+"""The application's `lifecycle.http` hooks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from litestar import Request, Response
+from litestar.datastructures import MutableScopeHeaders
+from litestar.types import ASGIApp, Message, Send
+
+from harnest.domain.application.hooks import Hooks
+from harnest.domain.authoring import lifecycle
+from harnest.domain.authoring.hooks import HTTPCallRequest, HTTPHookContext, HTTPResponseHead
+from harnest.domain.authoring.values import json_value
+from harnest.entrypoints.server.replies import json_reply
+
+
+class HttpHooks:
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self.has_before = bool(hooks[lifecycle.http.before])
+
+    async def before(self, scope: Any) -> ASGIApp | None:
+        """A hook's own reply, if one finishes. A replacement changes the request's method and path."""
+        request = HTTPCallRequest(scope["method"], scope["path"])
+        flow = await self._hooks.chain(lifecycle.http.before, _context(scope), request, HTTPCallRequest)
+        if not flow.finished:
+            scope["method"], scope["path"] = flow.value.method.upper(), flow.value.path
+            return None
+        if isinstance(flow.value, Response):
+            return flow.value.to_asgi_response(app=None, request=Request(scope))
+        # Starlette's responses are ASGI applications.
+        return flow.value if callable(flow.value) else json_reply(json_value(flow.value))  # type: ignore[no-any-return]
+
+    def after(self, scope: Any, send: Send) -> Send:
+        """They run once: the error that reports their own fault goes out as it is."""
+        due = bool(self._hooks[lifecycle.http.after])
+
+        async def send_through_hooks(message: Message) -> None:
+            nonlocal due
+            if due and message["type"] == "http.response.start":
+                due = False
+                message["headers"] = list(message.get("headers", ()))
+                head = HTTPResponseHead(message["status"], MutableScopeHeaders(message))
+                flow = await self._hooks.chain(lifecycle.http.after, _context(scope), head, HTTPResponseHead)
+                message["status"], message["headers"] = flow.value.status_code, _raw(flow.value.headers)
+            await send(message)
+
+        return send_through_hooks if due else send
+
+    async def on_error(self, scope: Any, error: Exception) -> None:
+        if self._hooks[lifecycle.http.on_error]:
+            await self._hooks.observe(lifecycle.http.on_error, _context(scope), error)
+
+
+def _context(scope: Any) -> HTTPHookContext:
+    user_id = scope["user"].user_id if "user" in scope else None
+    return HTTPHookContext(transport="http", method=scope["method"], path=scope["path"], user_id=user_id)
+
+
+def _raw(headers: Any) -> list[tuple[bytes, bytes]]:
+    if isinstance(headers, MutableScopeHeaders):
+        return list(headers.headers)
+    pairs = headers.items() if isinstance(headers, Mapping) else headers
+    return [(_bytes(name).lower(), _bytes(value)) for name, value in pairs]
+
+
+def _bytes(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode("latin-1")

@@ -1,0 +1,65 @@
+"""How an authored route runs the agent, with the same identity, limits and approvals as /responses."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from harnest.domain.authoring.auth import AuthenticationError
+from harnest.domain.authoring.values import json_value
+from harnest.domain.conversation.exchange import TurnRequest
+from harnest.entrypoints.server.wire import Json, response_json
+
+if TYPE_CHECKING:
+    from harnest.domain.conversation.service import Conversations
+
+
+class AgentResponse(dict[str, Any]):
+    """The JSON that /responses would send, so a route may return it as it is."""
+
+    @property
+    def id(self) -> str:
+        return str(self["id"])
+
+    @property
+    def session_id(self) -> str:
+        return str(self["sessionId"])
+
+    @property
+    def status(self) -> str:
+        return str(self["status"])
+
+    @property
+    def output_text(self) -> str:
+        return str(self["outputText"])
+
+    @property
+    def result(self) -> Any:
+        return self.get("result")
+
+    @property
+    def required_action(self) -> Json | None:
+        return self.get("requiredAction")
+
+
+class AgentInvoker:
+    def __init__(self, conversations: "Conversations") -> None:
+        self._conversations = conversations
+
+    async def invoke(
+        self,
+        *,
+        connection: Any,
+        input: Any,
+        session_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> AgentResponse:
+        """`connection` is the route's request. A refusal that the route lets pass becomes its HTTP error."""
+        caller = connection.scope.get("user")
+        if caller is None:
+            raise AuthenticationError
+        request = TurnRequest(
+            input=json_value(input),
+            session_id=session_id,
+            metadata=json_value(metadata or {}),
+            transport="custom_http",
+        )
+        return AgentResponse(response_json(await self._conversations.respond(caller, request)))

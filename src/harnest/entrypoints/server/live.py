@@ -1,0 +1,250 @@
+"""The /live WebSocket: one session, and one response at a time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, ClassVar, Literal
+
+from litestar import WebSocket, websocket
+from litestar.exceptions import WebSocketDisconnect
+from litestar.handlers import WebsocketRouteHandler
+from pydantic import Field
+
+from harnest.domain.authoring.auth import AuthPrincipal
+from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFound
+from harnest.domain.conversation.exchange import TurnRequest
+from harnest.domain.conversation.run import Run
+from harnest.domain.conversation.service import Conversations
+from harnest.entrypoints.server.bodies import Body, parse_object
+from harnest.entrypoints.server.replies import as_refusal, encode
+from harnest.entrypoints.server.wire import Frames, Json, error_frame
+
+MAX_REQUESTS = 1024
+CONNECT_SECONDS = 30
+NORMAL, POLICY_VIOLATION, TOO_BIG = 1000, 1008, 1009
+
+
+class Frame(Body):
+    detail: ClassVar[str] = "Invalid frame"
+
+
+class Connect(Frame):
+    session_id: str | None = None
+
+
+class Create(Frame):
+    input: str | dict[str, Any]
+    request_id: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+
+class Cancel(Frame):
+    response_id: str
+
+
+class Decide(Frame):
+    response_id: str
+    approval_id: str
+    decision: Literal["approve", "deny"]
+
+
+class Submit(Frame):
+    request_id: str
+    output: Any
+
+
+class Closing(Exception):
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
+class LiveSession:
+    def __init__(
+        self, socket: WebSocket[AuthPrincipal, Any, Any], conversations: Conversations, limit: int
+    ) -> None:
+        self._socket = socket
+        self._caller = socket.user
+        self._conversations = conversations
+        self._max_bytes = limit
+        self._requests = 0
+        self._relay: asyncio.Task[None] | None = None
+        self._busy = False
+        self._frames: Frames | None = None
+        """Of the latest response. Its numbering goes on when it is resumed."""
+
+    async def serve(self) -> None:
+        await self._socket.accept()
+        try:
+            await self._connect()
+            while True:
+                try:
+                    await self._handle(*await self._receive())
+                except (Closing, WebSocketDisconnect):
+                    raise
+                except Exception as error:
+                    await self._stop_relay()
+                    await self._send(error_frame(as_refusal(error)))
+        except Closing as closing:
+            await self._socket.close(closing.code)
+        finally:
+            await self._stop_relay()
+
+    async def _connect(self) -> None:
+        sessions = self._conversations.sessions
+        try:
+            kind, fields = await asyncio.wait_for(self._receive(), CONNECT_SECONDS)
+            if kind != "connect":
+                raise InvalidRequest.at("type", "The first frame must be connect")
+            named = Connect.read(fields).session_id
+            session = await (
+                sessions.create(self._caller) if named is None else sessions.get(self._caller, named)
+            )
+        except (Closing, WebSocketDisconnect):
+            raise
+        except Exception as error:
+            if not isinstance(error, TimeoutError):
+                await self._send(error_frame(as_refusal(error)))
+            raise Closing(POLICY_VIOLATION) from None
+        self._session_id = session.id
+        await self._send({"type": "session.connected", "sessionId": session.id})
+
+    async def _handle(self, kind: Any, fields: Json) -> None:
+        match kind:
+            case "response.create":
+                await self._create(Create.read(fields))
+            case "response.cancel":
+                await self._cancel(Cancel.read(fields))
+            case "approval.decision":
+                await self._decide(Decide.read(fields))
+            case "client_tool.result":
+                await self._submit(Submit.read(fields))
+            case "session.close":
+                raise Closing(NORMAL)
+            case _:
+                raise InvalidRequest.at("type", "Unknown frame type")
+
+    async def _create(self, frame: Create) -> None:
+        self._requests += 1
+        if self._requests > MAX_REQUESTS:
+            raise Closing(POLICY_VIOLATION)
+        request = TurnRequest(
+            input=frame.input, session_id=self._session_id, metadata=frame.metadata, transport="websocket"
+        )
+
+        def opening(run: Run) -> list[Json]:
+            self._frames = Frames(run.id, run.session_id, requestId=frame.request_id)
+            return [self._frames.created(run.metadata)]
+
+        await self._begin(
+            lambda: self._conversations.start(self._caller, request, stream=True), opening, frame.request_id
+        )
+
+    async def _cancel(self, frame: Cancel) -> None:
+        await self._conversations.response(self._caller, self._session_id, frame.response_id)
+        relayed = self._busy and self._frames is not None and self._frames.response_id == frame.response_id
+        response = await self._conversations.cancel(self._caller, frame.response_id)
+        if not relayed:  # Otherwise the relay tells of its end.
+            await self._send(*self._frames_of(response.id).ending(response))
+
+    async def _decide(self, frame: Decide) -> None:
+        if await self._waiting_response(frame.approval_id, "Approval") != frame.response_id:
+            raise NotFound("Approval")
+        approved = frame.decision == "approve"
+
+        def opening(run: Run) -> list[Json]:
+            self._frames = self._frames_of(run.id)
+            return [
+                self._frames.frame("approval.resolved", approvalId=frame.approval_id, decision=frame.decision)
+            ]
+
+        await self._begin(
+            lambda: self._conversations.decide(
+                self._caller, frame.approval_id, approved=approved, stream=True
+            ),
+            opening,
+        )
+
+    async def _submit(self, frame: Submit) -> None:
+        await self._waiting_response(frame.request_id, "Client tool request")
+
+        def opening(run: Run) -> list[Json]:
+            self._frames = self._frames_of(run.id)
+            return []
+
+        await self._begin(
+            lambda: self._conversations.submit(self._caller, frame.request_id, frame.output, stream=True),
+            opening,
+        )
+
+    async def _waiting_response(self, wait_id: str, what: str) -> str:
+        response = await self._conversations.sessions.open_response(self._caller, self._session_id)
+        if response is None or response.wait is None or response.wait.id != wait_id:
+            raise NotFound(what)
+        return response.id
+
+    def _frames_of(self, response_id: str) -> Frames:
+        known = self._frames and self._frames.response_id == response_id
+        return self._frames if self._frames and known else Frames(response_id, self._session_id)
+
+    async def _begin(
+        self,
+        start: Callable[[], Awaitable[Run]],
+        opening: Callable[[Run], list[Json]],
+        request_id: str | None = None,
+    ) -> None:
+        """Relay a run from a task of its own, so that frames are still read while it goes on."""
+        if self._busy:
+            raise Conflict("A response is already in progress")
+        if self._relay:
+            await self._relay
+
+        async def relay() -> None:
+            try:
+                async with await start() as run:
+                    await self._send(*opening(run))
+                    frames = self._frames_of(run.id)
+                    async for events in run.batches():
+                        await self._send(*frames.activity(events))
+                    response = await run.response()
+                ending = frames.ending(response)
+                if response.wait and response.wait.kind == "client_tool":
+                    last = [next(ending)]  # On a socket the response stays open for the tool's result.
+                else:
+                    last = list(ending)
+            except Exception as error:
+                last = [error_frame(as_refusal(error), requestId=request_id)]
+            self._busy = False
+            await self._send(*last)
+
+        self._busy = True
+        self._relay = asyncio.create_task(relay())
+
+    async def _stop_relay(self) -> None:
+        if self._relay:
+            self._relay.cancel()
+            await asyncio.wait([self._relay])
+        self._relay, self._busy = None, False
+
+    async def _receive(self) -> tuple[Any, Json]:
+        message: Any = await self._socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect(detail="closed")
+        data = message.get("bytes") or (message.get("text") or "").encode()
+        if len(data) > self._max_bytes:
+            raise Closing(TOO_BIG)
+        fields = parse_object(data)
+        return fields.pop("type", None), fields
+
+    async def _send(self, *frames: Json) -> None:
+        with suppress(WebSocketDisconnect, OSError):  # The reading loop sees the disconnect too.
+            for frame in frames:
+                await self._socket.send_text(encode(frame).decode())
+
+
+def live_route(conversations: Conversations, max_bytes: int) -> WebsocketRouteHandler:
+    @websocket("/live", endpoint="live")
+    async def live(socket: WebSocket[AuthPrincipal, Any, Any]) -> None:
+        with suppress(WebSocketDisconnect, OSError):
+            await LiveSession(socket, conversations, max_bytes).serve()
+
+    return live

@@ -1,0 +1,146 @@
+"""Running the server in this process, from start-up to a drained stop."""
+
+import asyncio
+import signal
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from types import FrameType
+from typing import Any
+
+import uvicorn
+from litestar.types import ControllerRouterHandler
+
+from harnest.domain.conversation.databases import MemoryStore
+from harnest.domain.conversation.limits import Limits
+from harnest.domain.conversation.service import Conversations
+from harnest.domain.conversation.settings import ServerSettings
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.containers.agent import AgentContainer, running
+from harnest.entrypoints.server.app import create_app
+from harnest.entrypoints.server.listener import BACKLOG, address_of, listen
+from harnest.entrypoints.server.protocol import PacedProtocol
+
+IDLE_SECONDS = 75
+"""Longer than common proxies keep an idle connection, so that they close first and lose no request."""
+FLUSH_SECONDS = 3
+OPEN_FILES = 65536
+
+
+def serve(
+    container: AgentContainer,
+    settings: ServerSettings,
+    *,
+    listener: socket.socket | None = None,
+    ready: Callable[[], object] | None = None,
+    routes: Callable[[AgentContainer], Sequence[ControllerRouterHandler]] | None = None,
+    announce: bool = True,
+    replicated: bool = False,
+) -> None:
+    """Returns after SIGTERM or SIGINT, once running turns have finished or have had their time."""
+    bound = listener or listen(settings)
+    container.limits.override(Limits.of(settings))
+    if replicated and isinstance(container.database(), MemoryStore):
+        raise HarnestError("Workers cannot share a MemoryStore. Remove the storage factory to use SQLite.")
+    _allow_many_connections()
+
+    def on_ready() -> None:
+        if announce:
+            print(_banner(container, settings, address_of(bound)), file=sys.stderr, flush=True)
+        if ready:
+            ready()
+
+    async def main() -> None:
+        async with running(container) as conversations:
+            config.app = create_app(container, settings, routes(container) if routes else ())
+            await _Server(config, conversations, settings.http.drain_seconds, on_ready).serve([bound])
+
+    config = uvicorn.Config(
+        app="",
+        access_log=False,  # Paths hold private ids.
+        backlog=BACKLOG,
+        http=PacedProtocol,
+        interface="asgi3",
+        lifespan="off",
+        log_config=None,
+        server_header=False,
+        timeout_graceful_shutdown=FLUSH_SECONDS,
+        timeout_keep_alive=IDLE_SECONDS,
+        workers=1,
+        ws=_socket_protocol(settings),
+        ws_max_size=settings.limits.max_request_bytes,
+        ws_per_message_deflate=False,
+    )
+    with bound, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(main())
+
+
+class _Server(uvicorn.Server):
+    def __init__(
+        self, config: uvicorn.Config, conversations: Conversations, drain: float, ready: Callable[[], None]
+    ) -> None:
+        super().__init__(config)
+        self._conversations = conversations
+        self._drain_seconds = drain
+        self._ready = ready
+        self._interrupts = 0
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's, this does not raise the signal again afterwards: stores are still to be closed."""
+        self.should_exit = True
+        self._interrupts += sig == signal.SIGINT
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Turns drain first, since uvicorn closes WebSockets at once. A second Ctrl-C cuts the wait short."""
+        for server in self.servers:
+            server.close()
+        for connection in list(self.server_state.connections):
+            if isinstance(connection, PacedProtocol):
+                connection.shutdown()
+        draining = asyncio.create_task(self._conversations.drain(self._drain_seconds))
+        while not draining.done() and self._interrupts < 2:
+            await asyncio.wait([draining], timeout=0.1)
+        await self._conversations.drain(0)
+        await asyncio.sleep(0.01)  # For sockets to send their last frames.
+        await super().shutdown()
+
+
+def _socket_protocol(settings: ServerSettings) -> Any:
+    if find_spec("websockets") is None:
+        if settings.live:
+            raise HarnestError(
+                "server.live needs the websockets package: turn it on in config.yaml and compile again."
+            )
+        return "none"
+
+    def on_first_use(**arguments: Any) -> asyncio.Protocol:
+        from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+        return WebSocketsSansIOProtocol(**arguments)
+
+    return on_first_use
+
+
+def _allow_many_connections() -> None:
+    """A stream needs two descriptors, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _banner(container: AgentContainer, settings: ServerSettings, address: str) -> str:
+    lines = [f"Serving {container.plan().name} at {address}"]
+    if settings.openapi:
+        lines += [f"  API docs  {address}/docs", f"  OpenAPI   {address}/openapi.json"]
+    return "\n".join([*lines, f"  Sessions  {container.store().location}"])
