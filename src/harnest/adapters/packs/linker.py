@@ -12,7 +12,7 @@ from typing import BinaryIO
 from harnest.domain.compilation.manifest import as_json
 from harnest.domain.packs.formats import FRAME_LENGTH, TRAILER, TRAILER_MAGIC, ExecutableHeader, Section
 from harnest.domain.packs.inventory import Inventory, StoredFile
-from harnest.domain.packs.ports import DamagedObject, Locate
+from harnest.domain.packs.ports import DamagedObject
 
 CHUNK = 1 << 20
 OBJECTS_PER_TASK = 64
@@ -22,7 +22,7 @@ class LocalLinker:
     def __init__(self, compression: int = 4) -> None:
         self._compression = compression
 
-    def archive(self, inventory: Inventory, locate: Locate, target: Path) -> None:
+    def archive(self, tree: Path, inventory: Inventory, target: Path) -> None:
         seal = target.with_name(f"{target.name}.sha256")
         if target.is_file() and seal.is_file() and seal.read_bytes() == _seal_of(target, inventory):
             return
@@ -32,7 +32,7 @@ class LocalLinker:
         )
         with _published(target) as out, ThreadPoolExecutor(os.cpu_count()) as threads:
             out.write(_frame(inventory.content))
-            out.writelines(threads.map(partial(self._frames, locate), tasks))
+            out.writelines(threads.map(partial(self._frames, tree), tasks))
         seal.write_bytes(_seal_of(target, inventory))
 
     def link(
@@ -55,11 +55,11 @@ class LocalLinker:
             file.seek(-len(TRAILER_MAGIC), os.SEEK_END)
             return file.read() == TRAILER_MAGIC
 
-    def _frames(self, locate: Locate, files: Sequence[StoredFile]) -> bytes:
+    def _frames(self, tree: Path, files: Sequence[StoredFile]) -> bytes:
         frames = []
         for file in files:
             try:
-                content = locate(file).read_bytes()
+                content = (tree / file.path).read_bytes()
             except FileNotFoundError:
                 raise DamagedObject(file) from None
             if not file.holds(content):

@@ -1,4 +1,4 @@
-# ruff: noqa: PTH
+# ruff: noqa: PTH101, PTH105, PTH108, PTH116, PTH123
 import hashlib
 import os
 import shutil
@@ -88,11 +88,14 @@ def _make_folders(root: Path, paths: Iterable[str]) -> None:
 
 
 def _add(source: str, stored: str, file: StoredFile) -> None:
-    """Copies, never links: an installer's files are often links into its own cache, which others write to."""
     draft = f"{stored}.partial"
     if os.path.lexists(draft):
         os.unlink(draft)
-    _copy(source, draft, file)
+    # A file with other names is usually in the installer's cache too, where others may write to it.
+    status = os.lstat(source)
+    place = _share if stat.S_ISREG(status.st_mode) and status.st_nlink == 1 else _copy
+    place(source, draft, file)
+    _protect(draft, file)
     os.replace(draft, stored)
 
 
@@ -107,5 +110,9 @@ def _copy(source: str, target: str, file: StoredFile) -> None:
     shutil.copyfile(source, target)
     if not _holds(target, file):
         raise DamagedObject(file)
+    _protect(target, file)
+
+
+def _protect(target: str, file: StoredFile) -> None:
     if not WINDOWS:  # where one name of a read-only file cannot be deleted without changing all the others
         os.chmod(target, 0o555 if file.executable else 0o444)

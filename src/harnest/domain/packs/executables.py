@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harnest.domain.assets import Assets
@@ -16,16 +17,17 @@ from harnest.domain.files import Files
 from harnest.domain.packs.formats import ExecutableHeader, Platform, Section
 from harnest.domain.packs.inventory import Inventory
 from harnest.domain.packs.needs import Needs, gaps, needs_of
-from harnest.domain.packs.pack import Pack, blaming, open_pack
-from harnest.domain.packs.ports import Linker, Objects
+from harnest.domain.packs.pack import TREE, Pack, blaming, open_pack
+from harnest.domain.packs.ports import DamagedObject, Linker, Objects
 from harnest.domain.packs.reports import REPORT_SUFFIX, ExecutableReport
 from harnest.domain.packs.runtimes import Runtimes
 from harnest.domain.packs.sizes import readable
 from harnest.domain.progress import Notice, Progress, step
+from harnest.domain.project.project import Project
 from harnest.domain.project.service import Projects
 
 WORKSHOP = f"{ENVIRONMENTS}/executable"
-"""What makes the next build quick: the agent's own pack, and the last runtime unpacked and compressed."""
+"""What makes the next build quick: the agent's runtime, unpacked and compressed."""
 
 
 @dataclass(frozen=True)
@@ -92,17 +94,36 @@ class Executables:
             self._files.lock(workshop / ".lock", waiting=lambda: self._progress(waiting)),
             self._files.temporary_folder() as scratch,
         ):
-            pack = self._shared_pack(runtime, needs) if runtime else self._own_pack(workshop / "packs", needs)
-            prepared = self._only(workshop / "runtimes", pack.manifest.digest.removeprefix("sha256:"))
-            with blaming(pack.folder):
-                # The agent is validated by the very interpreter and packages that it will run on.
-                python = self._unpacked(pack, prepared / "tree") / pack.manifest.python.executable
-                artifact = self._compiler.compile(project, scratch / "agent", python=python)
-                archive = prepared / "archive" if embed else None
-                with step(self._progress, f"Writing {output.name}"):
-                    if archive:
-                        self._linker.archive(pack.inventory, pack.locate, archive)
-                    return self._link(output, launcher, artifact, pack, archive)
+            if runtime:
+                pack, tree = self._shared_pack(runtime, workshop / "shared", needs)
+            else:
+                pack, tree = self._own_pack(workshop / "own", needs)
+            archive = tree.with_name("archive") if embed else None
+            try:
+                artifact = self._compile_agent(project, pack, tree, scratch / "agent", archive)
+            except DamagedObject as error:
+                self._files.remove(tree.parent)
+                raise HarnestError(
+                    f"the runtime changed during the build: {error}\n  Compile again."
+                ) from None
+            if left_out := len(artifact.report.left_out):
+                self._progress(Notice(f"Project files left out: {left_out} (see `harnest inspect`)."))
+            with step(self._progress, f"Writing {output.name}"):
+                return self._link(output, launcher, artifact, pack, archive)
+
+    def _compile_agent(
+        self, project: Project, pack: Pack, tree: Path, output: Path, archive: Path | None
+    ) -> Artifact:
+        """The very runtime that the agent will run on validates it, and is compressed meanwhile."""
+        with ThreadPoolExecutor() as background:
+            compressing = archive and background.submit(self._linker.archive, tree, pack.inventory, archive)
+            artifact = self._compiler.compile(project, output, python=tree / pack.manifest.python.executable)
+            if compressing and not compressing.done():
+                with step(self._progress, "Compressing the runtime"):
+                    wait([compressing])
+        if compressing:
+            compressing.result()
+        return artifact
 
     def _check_output(self, root: Path, output: Path) -> None:
         check_output(self._files, root, output)
@@ -110,10 +131,11 @@ class Executables:
             raise HarnestError(f"Windows runs only programs whose name ends in .exe\n  Use -o {output}.exe.")
         if self._files.entry(output) and not self._linker.is_executable(output):
             raise HarnestError(
-                f"{output} exists and is not a Harnest executable\n  Name another file with -o, or remove this one."
+                f"{output} exists and is not a Harnest executable\n"
+                "  Name another file with -o, or remove this one."
             )
 
-    def _shared_pack(self, folder: Path, needs: Needs) -> Pack:
+    def _shared_pack(self, folder: Path, workshop: Path, needs: Needs) -> tuple[Pack, Path]:
         pack = open_pack(self._files, folder, self._host)
         if missing := list(gaps(pack.manifest, needs)):
             raise HarnestError(
@@ -121,22 +143,24 @@ class Executables:
                 + "".join(f"  {gap}\n" for gap in missing)
                 + f"  Build a new one with `harnest runtime build --agent {needs.root} -o NEW_PACK`."
             )
+        tree = self._only(workshop, pack.manifest.digest.removeprefix("sha256:")[:16]) / TREE
         with step(self._progress, f"Verifying {folder}"), blaming(folder):
             self._objects.verify(pack.objects, pack.inventory)
-        return pack
+            if self._files.entry(tree) is None:
+                with self._files.staged_folder(tree) as staged:
+                    self._objects.unpack(pack.objects, pack.inventory, staged)
+        return pack, tree
 
-    def _own_pack(self, packs: Path, needs: Needs) -> Pack:
-        inputs = [needs.wanted.fingerprint, needs.agent.model_dump(), needs.preferred]
+    def _own_pack(self, workshop: Path, needs: Needs) -> tuple[Pack, Path]:
+        inputs: list[object] = [needs.wanted.fingerprint, needs.agent.model_dump(), needs.preferred]
         inputs += [self._installation.revision(), self._chosen_python, self._host.platform]
-        folder = self._only(packs, hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16])
+        folder = self._only(workshop, hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16])
         try:
-            pack = open_pack(self._files, folder / "pack", self._host)
-            self._objects.verify(pack.objects, pack.inventory)
+            pack = open_pack(self._files, folder, self._host)
         except HarnestError:  # not built yet, or damaged since
-            self._files.remove(packs.parent / "runtimes")
-            self._files.remove(folder)
-            return self._runtimes.build_for([needs], folder / "pack", store=folder / "store")
-        return pack
+            with self._files.staged_folder(folder) as staged:
+                pack = replace(self._runtimes.assemble([needs], staged, self._installation), folder=folder)
+        return pack, pack.tree
 
     def _only(self, parent: Path, name: str) -> Path:
         """A runtime is large, so a project keeps just the latest."""
@@ -145,18 +169,12 @@ class Executables:
                 self._files.remove(parent / entry.name)
         return parent / name
 
-    def _unpacked(self, pack: Pack, tree: Path) -> Path:
-        if self._files.entry(tree) is None:
-            with self._files.staged_folder(tree) as staged:
-                self._objects.unpack(pack.objects, pack.inventory, staged)
-        return tree
-
     def _link(
         self, output: Path, launcher: Path, artifact: Artifact, pack: Pack, runtime: Path | None
     ) -> Executable:
         inventory = Inventory(self._objects.scan(artifact.folder), windows=self._host.windows)
         agent = artifact.folder.with_suffix(".archive")
-        self._linker.archive(inventory, lambda file: artifact.folder / file.path, agent)
+        self._linker.archive(artifact.folder, inventory, agent)
         header = ExecutableHeader(
             os=self._host.os,
             arch=self._host.arch,

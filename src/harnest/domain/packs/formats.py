@@ -3,6 +3,8 @@
 import struct
 from typing import Literal
 
+from pydantic import ConfigDict, Field
+
 from harnest.domain.compilation.manifest import as_json
 from harnest.domain.documents import Format
 
@@ -19,7 +21,13 @@ TRAILER = struct.Struct(">II16s")
 TRAILER_MAGIC = b"\0harnest-agent\0\0"
 
 
-class Platform(Format):
+class Written(Format):
+    """A format that Harnest writes, so its fields can be given by their Python names."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+
+class Platform(Written):
     """Named as Go names them."""
 
     os: str
@@ -34,7 +42,7 @@ class Platform(Format):
         return f"{self.os}/{self.arch}"
 
 
-class RuntimePython(Format):
+class RuntimePython(Written):
     version: str
     origin: Literal["python-build-standalone", "relocated"]
     executable: str
@@ -44,14 +52,14 @@ class RuntimePython(Format):
         return ".".join(self.version.split(".")[:2])
 
 
-class CoveredAgent(Format):
+class CoveredAgent(Written):
     name: str
     framework: str
     """Its distribution."""
     requirements: tuple[str, ...]
     constraints: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
-    local_packages: dict[str, str] = {}
+    local_packages: dict[str, str] = Field(default_factory=dict)
     """The digest of each requirement that is a file or folder on the build machine."""
 
 
@@ -74,7 +82,7 @@ class RuntimeManifest(RuntimeDescription):
         return as_json(self.model_dump(mode="json", exclude={"digest"}))
 
 
-class Section(Format):
+class Section(Written):
     """An archive inside an executable. A runtime that is not embedded has only its digest."""
 
     digest: str

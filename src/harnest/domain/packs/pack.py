@@ -14,11 +14,12 @@ from harnest.domain.errors import HarnestError
 from harnest.domain.files import Files
 from harnest.domain.packs import formats
 from harnest.domain.packs.formats import Platform, RuntimeManifest
-from harnest.domain.packs.inventory import InvalidInventory, Inventory, StoredFile
+from harnest.domain.packs.inventory import InvalidInventory, Inventory
 from harnest.domain.packs.ports import DamagedObject
 from harnest.domain.packs.reports import RuntimeReport
 
 LISTING_LIMIT = 256 * MIB
+TREE = "tree"
 
 
 class DamagedPack(HarnestError):
@@ -37,8 +38,10 @@ class Pack:
     def objects(self) -> Path:
         return self.folder / formats.OBJECTS_FOLDER
 
-    def locate(self, file: StoredFile) -> Path:
-        return self.objects / file.object_name
+    @property
+    def tree(self) -> Path:
+        """There only while a pack is assembled, and in one that never leaves its agent's project."""
+        return self.folder / TREE
 
 
 @contextmanager
@@ -67,7 +70,7 @@ def open_pack(files: Files, folder: Path, host: Platform) -> Pack:
     manifest = _parse_manifest(read(formats.MANIFEST_FILE), folder)
     if manifest.platform != host.platform:
         raise HarnestError(
-            f"the runtime pack {folder} was built for {manifest.platform}, and this machine is {host.platform}\n"
+            f"the runtime pack {folder} was built for {manifest.platform}, not for {host.platform}\n"
             "  Build the pack and its executables on the platform that they are for."
         )
     content = read(formats.INVENTORY_FILE)
@@ -101,6 +104,7 @@ def _parse_manifest(content: bytes, folder: Path) -> RuntimeManifest:
             if fault["loc"] == ("version",):
                 found = json.dumps(fault["input"])
                 raise HarnestError(
-                    f"the runtime pack {folder} has format {found}, and this Harnest reads format 1\n  Upgrade Harnest."
+                    f"the runtime pack {folder} has format {found}, and this Harnest reads format 1\n"
+                    "  Upgrade Harnest."
                 ) from None
         raise DamagedPack(folder, f"{formats.MANIFEST_FILE} cannot be read") from None

@@ -1,6 +1,5 @@
 """What building and keeping runtimes needs from outside."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,8 +9,6 @@ from typing import Literal, Protocol
 from harnest.domain.errors import HarnestError
 from harnest.domain.packs.formats import ExecutableHeader
 from harnest.domain.packs.inventory import Inventory, StoredFile
-
-Locate = Callable[[StoredFile], Path]
 
 
 class DamagedObject(HarnestError):
@@ -43,7 +40,7 @@ class Objects(Protocol):
         """A link inside the tree counts as the files that it leads to. Any other is refused."""
 
     def store(self, tree: Path, inventory: Inventory, *, shared: Path, objects: Path) -> None:
-        """Add the tree's files to the `shared` store, and link them from there into `objects`."""
+        """Give the tree's files to the `shared` store, and link them from there into `objects`."""
 
     def verify(self, objects: Path, inventory: Inventory) -> None:
         """Raises `DamagedObject`."""
@@ -54,7 +51,7 @@ class Objects(Protocol):
 class Linker(Protocol):
     """Writes executables and the archives in them. Both appear whole or not at all."""
 
-    def archive(self, inventory: Inventory, locate: Locate, target: Path) -> None:
+    def archive(self, tree: Path, inventory: Inventory, target: Path) -> None:
         """Keeps an undamaged archive that is there already. Raises `DamagedObject`."""
 
     def link(

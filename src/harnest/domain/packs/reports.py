@@ -7,21 +7,21 @@ from typing import Literal
 from pydantic import Field
 
 from harnest.domain.compilation.manifest import AgentReport
-from harnest.domain.documents import Format
 from harnest.domain.environments.locks import name_of
 from harnest.domain.packs.distributions import Distribution, source_of
+from harnest.domain.packs.formats import Written
 from harnest.domain.packs.inventory import Inventory
 
 TRANSITIVE = "resolved transitive closure"
 REPORT_SUFFIX = ".build-report.json"
 
 
-class DependencyRoot(Format):
+class DependencyRoot(Written):
     requirement: str
     owner: str
 
 
-class ReportedPackage(Format):
+class ReportedPackage(Written):
     name: str
     version: str
     size: int = Field(description="With its bytecode. A file that two packages own counts for both.")
@@ -31,14 +31,14 @@ class ReportedPackage(Format):
     )
 
 
-class RuntimeFile(Format):
+class RuntimeFile(Written):
     path: str
     sha256: str
     size: int
     executable: bool
 
 
-class RuntimeReport(Format):
+class RuntimeReport(Written):
     version: Literal[1] = 1
     kind: Literal["runtime"] = "runtime"
     digest: str
@@ -51,7 +51,7 @@ class RuntimeReport(Format):
     files: tuple[RuntimeFile, ...]
 
 
-class ExecutableReport(Format):
+class ExecutableReport(Written):
     version: Literal[1] = 1
     kind: Literal["executable"] = "executable"
     executable_bytes: int

@@ -1,6 +1,8 @@
 """Builds runtime packs: a portable Python and the packages of one or more agents, stored by content."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harnest.domain.compilation.layout import REPORT
@@ -15,7 +17,7 @@ from harnest.domain.packs.distributions import installed
 from harnest.domain.packs.formats import Platform, RuntimeDescription, RuntimeManifest, RuntimePython
 from harnest.domain.packs.inventory import Inventory
 from harnest.domain.packs.needs import Needs, check_compatible, needs_of
-from harnest.domain.packs.pack import Pack
+from harnest.domain.packs.pack import TREE, Pack
 from harnest.domain.packs.ports import Objects, PortablePython, PortablePythons
 from harnest.domain.packs.reports import runtime_report
 from harnest.domain.packs.solving import roots_of, solve, without_machine_paths
@@ -66,37 +68,44 @@ class Runtimes:
             for folder in (output, store):
                 check_output(self._files, project.root, folder)
             agents.append(needs_of(project, self._environments, self._files))
-        if wheel is None:
-            return self.build_for(agents, output, store=store)
-        with self._files.temporary_folder() as unpacked:
-            unpack_harnest(self._files, wheel, unpacked)
-            return self.build_for(agents, output, store=store, harnest=self._installation_in(unpacked))
-
-    def build_for(
-        self, agents: Sequence[Needs], output: Path, *, store: Path, harnest: Installation | None = None
-    ) -> Pack:
-        agents = sorted(agents, key=lambda needs: (needs.agent.name, needs.agent.requirements))
         check_compatible(agents)
+
         waiting = Notice(f"Waiting for another build that uses {store}")
-        with self._files.lock(store / ".lock", waiting=lambda: self._progress(waiting)):
+        with (
+            self._harnest(wheel) as harnest,
+            self._files.lock(store / ".lock", waiting=lambda: self._progress(waiting)),
+        ):
             self._check_new(output)
             for entry in self._files.entries(output.parent):
                 if entry.name.startswith(f".{output.name}.") and entry.name.endswith(".partial"):
                     self._files.remove(output.parent / entry.name)  # left by a build that was killed
             with self._files.staged_folder(output) as staged:
-                tree = staged / "tree"
-                python = self._install(agents, tree, harnest or self._installation)
+                pack = self.assemble(agents, staged, harnest)
                 with step(self._progress, "Storing the runtime"):
-                    pack = self._describe(agents, python, tree, output)
-                    self._objects.store(
-                        tree, pack.inventory, shared=store, objects=staged / formats.OBJECTS_FOLDER
-                    )
-                    self._files.copy(tree / formats.LOCK_FILE, staged / formats.LOCK_FILE)
-                    self._files.remove(tree)
-                    self._files.write(staged / REPORT, as_json(pack.report))
-                    self._files.write(staged / formats.INVENTORY_FILE, pack.inventory.content)
-                    self._files.write(staged / formats.MANIFEST_FILE, as_json(pack.manifest))
+                    self._objects.store(pack.tree, pack.inventory, shared=store, objects=pack.objects)
+                    self._files.remove(pack.tree)
+        return replace(pack, folder=output)
+
+    def assemble(self, agents: Sequence[Needs], folder: Path, harnest: Installation) -> Pack:
+        """A pack whose files are still in its `tree`, and not yet stored by content."""
+        agents = sorted(agents, key=lambda needs: (needs.agent.name, needs.agent.requirements))
+        python = self._install(agents, folder / TREE, harnest)
+        with step(self._progress, "Taking the inventory"):
+            pack = self._describe(agents, python, folder)
+            self._files.copy(pack.tree / formats.LOCK_FILE, folder / formats.LOCK_FILE)
+            self._files.write(folder / REPORT, as_json(pack.report))
+            self._files.write(folder / formats.INVENTORY_FILE, pack.inventory.content)
+            self._files.write(folder / formats.MANIFEST_FILE, as_json(pack.manifest))
         return pack
+
+    @contextmanager
+    def _harnest(self, wheel: Path | None) -> Iterator[Installation]:
+        if wheel is None:
+            yield self._installation
+        else:
+            with self._files.temporary_folder() as unpacked:
+                unpack_harnest(self._files, wheel, unpacked)
+                yield self._installation_in(unpacked)
 
     def _check_new(self, output: Path) -> None:
         if self._files.entry(output):
@@ -115,7 +124,8 @@ class Runtimes:
         self._files.write(tree / formats.LOCK_FILE, without_machine_paths(pins, agents).encode())
         return python
 
-    def _describe(self, agents: Sequence[Needs], python: PortablePython, tree: Path, output: Path) -> Pack:
+    def _describe(self, agents: Sequence[Needs], python: PortablePython, folder: Path) -> Pack:
+        tree = folder / TREE
         distributions = list(installed(self._files, tree, python.packages))
         description = RuntimeDescription(
             os=self._host.os,
@@ -136,4 +146,4 @@ class Runtimes:
         report = runtime_report(
             inventory, distributions, roots_of(agents), platform=manifest.platform, python=python.version
         )
-        return Pack(output, manifest, inventory, report)
+        return Pack(folder, manifest, inventory, report)

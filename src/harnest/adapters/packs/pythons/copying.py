@@ -21,7 +21,7 @@ LEFT_OUT = shutil.ignore_patterns(
     *("__pycache__", "site-packages", "dist-packages", "EXTERNALLY-MANAGED", "sitecustomize.py"),
     # Python's own tests, and what builds Python programs.
     *("test", "tests", "_test*", "_ctypes_test*", "xx*", "_xx*", "config-3*", "ensurepip", "*.a", "*.pdb"),
-    # Windows and menus.
+    # Desktop programs.
     *("idlelib", "tkinter", "_tkinter*", "turtle*", "tcl*.dll", "tk*.dll"),
     # These would put libraries under the GPL or a licence like it into the user's executable.
     *("readline.*", "_gdbm.*", "_dbm.*", "nis.*"),
@@ -31,8 +31,8 @@ DESCRIBE = """
 import json, platform, sys, sysconfig
 installed = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
 paths = sysconfig.get_paths(vars=installed)
-folders = [sys._base_executable, sys.base_prefix, *map(paths.get, ("stdlib", "include", "purelib", "scripts"))]
-print(json.dumps([platform.python_version(), *folders]))
+folders = [paths[name] for name in ("stdlib", "include", "purelib", "scripts")]
+print(json.dumps([platform.python_version(), sys._base_executable, sys.base_prefix, *folders]))
 """
 
 

@@ -38,9 +38,9 @@ class StandalonePythons:
         with step(self._progress, f"Asking uv for a portable Python {version}"):
             installed = self._uv("install", "--no-bin", f"cpython@{version}")
         if installed.code:
-            reason = installed.stderr.strip().rpartition("\n")[2].strip()
+            reason = installed.stderr.strip().partition("\n")[0].removeprefix("error: ")
             text = (
-                f"uv could not download Python {version} ({reason}).\n"
+                f"uv could not download Python {version}: {reason}\n"
                 "  Using this machine's instead, so the destination needs a C library as new as this one's."
             )
             self._progress(Notice(text, warning=True))
