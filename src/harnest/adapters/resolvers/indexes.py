@@ -5,6 +5,7 @@ import os
 import sys
 import tomllib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,13 @@ class Indexes:
 
     def for_uv(self, folder: Path) -> IndexSettings | None:
         """pip's settings, unless uv has its own."""
-        return None if uv_settings(folder).names_a_source else self._pip_settings()
+        return None if uv_settings(folder).names_a_source else self._pip_settings
 
     def for_pip(self, folder: Path) -> IndexSettings:
         """The settings that uv would go by, so that both resolvers see the same packages."""
         return self.for_uv(folder) or uv_settings(folder)
 
+    @cached_property
     def _pip_settings(self) -> IndexSettings:
         listed = self._processes.run(Command([sys.executable, "-P", "-m", "pip", "config", "list"]))
         if listed.code:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -50,7 +51,10 @@ class PipToolsResolver:
                 "PYTHONPATH": _home_of("piptools"),
                 "PYTHONUTF8": "1",
             }
-            run_resolver(self._processes, command, solve.folder, variables)
+            try:
+                run_resolver(self._processes, command, solve.folder, variables)
+            except ResolutionFailed as error:
+                raise ResolutionFailed(_with_requirements(str(error), solve)) from None
             return tidy(output.read_text(encoding="utf-8"))
 
     def install(self, pins: str, *, python: Path, folder: Path) -> None:
@@ -86,6 +90,12 @@ class PipToolsResolver:
             "PIP_NO_INDEX": "1" if settings.no_index else None,
             "PIP_TRUSTED_HOST": " ".join(settings.trusted_hosts),
         }
+
+
+def _with_requirements(explanation: str, solve: Solve) -> str:
+    """pip points at lines of a file that the user never sees."""
+    reference = r"-r \S*requirements\.in \(line (\d+)\)"
+    return re.sub(reference, lambda match: solve.requirements[int(match[1]) - 1], explanation)
 
 
 def _home_of(package: str) -> str:

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import httpx2
 from packaging.utils import canonicalize_name
@@ -19,7 +20,7 @@ from unearth.collector import (
     parse_html_page,
     parse_json_response,
 )
-from unearth.fetchers import PyPIClient
+from unearth.fetchers import Fetcher, PyPIClient
 
 from harnest.adapters.resolvers.indexes import Indexes, IndexSettings
 from harnest.domain.extensions.index import IndexFile, IndexUnavailable, PackageIndex
@@ -54,6 +55,7 @@ class SimpleIndex:
         self._indexes = [Link(link(index).url.rstrip("/") + "/") for index in indexes]
         self._flat_lists = [link(place) for place in settings.find_links]
         self._client = client
+        self._fetcher = cast(Fetcher, client)  # unearth's own client misses its protocol in details of typing
         client.auth = MultiDomainBasicAuth(prompting=False, index_urls=[each.url for each in self._indexes])
 
     @property
@@ -112,7 +114,7 @@ class SimpleIndex:
 
     def _page(self, place: Link) -> IndexPage | None:
         try:
-            return fetch_page(self._client, place)
+            return fetch_page(self._fetcher, place)
         except LinkCollectError as error:
             if "(404)" in str(error):
                 return None
@@ -120,7 +122,7 @@ class SimpleIndex:
 
     @contextmanager
     def _reaching(self, place: Link) -> Iterator[None]:
-        if not is_secure_origin(self._client, place):
+        if not is_secure_origin(self._fetcher, place):
             raise IndexUnavailable(f"{_shown(place)} is plain HTTP\n  Use HTTPS, or set pip's trusted-host.")
         try:
             yield

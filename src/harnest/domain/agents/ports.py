@@ -26,7 +26,7 @@ class AgentProcess(Protocol):
 
 class AgentProcesses(Protocol):
     def start(self, launch: Launch) -> AbstractContextManager[AgentProcess]:
-        """It shares the tool's standard streams, gets its signals, and ends with the block or with the tool."""
+        """It shares the tool's standard streams and signals, and ends with the block or with the tool."""
 
 
 class Watcher(Protocol):

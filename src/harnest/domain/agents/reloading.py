@@ -47,7 +47,7 @@ class Reloader:
         self._started_for: object = None
 
     def serve(self, root: Path, listener: int, options: Mapping[str, Any]) -> NoReturn:
-        """Until interrupted. Every build accepts on the same socket, so no connection is refused between two."""
+        """Until interrupted. Every build accepts on one socket, so no connection is refused between two."""
         try:
             seen = self._snapshot(root)
             project = self._projects.load(root)

@@ -37,7 +37,8 @@ try:
 except ImportError as error:
     sys.stderr.write(
         f"harnest-agent: {sys.executable} lacks Harnest or one of its dependencies ({error})\\n"
-        f"  Run `harnest env sync {here}/source --frozen@profile@`, or set HARNEST_PYTHON to a Python that has them.\\n"
+        f"  Run `harnest env sync {here}/source --frozen@profile@`,\\n"
+        "  or set HARNEST_PYTHON to a Python that has them.\\n"
     )
     sys.exit(2)
 

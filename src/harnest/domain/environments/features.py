@@ -14,7 +14,6 @@ PACKAGES: dict[str, tuple[str, ...]] = {
     "langchain-litellm": ("langchain-litellm>=0.7,<1",),
     "langchain-mcp": ("langchain-mcp-adapters>=0.3,<1",),
     "litellm": ("litellm>=1.80,<2",),
-    "live": ("websockets>=15",),
     "mcp": ("mcp>=2.4,<3",),
     "redis": ("redis>=6,<8",),
     "vertex-metric": ("google-adk[eval]>=2.8,<3",),
@@ -39,7 +38,6 @@ def features_of(project: Project) -> frozenset[str]:
     present = {
         "litellm": _has_other_providers(nodes, calls)
         or (plan.framework == "adk" and _names_a_provider(calls)),
-        "live": bool(plan.server.get("live")),
         "mcp": bool(plan.plugin_servers) or any(agent.mcp for agent in plan.root.walk()),
     }
     if None in project.modules.values():  # a file in a newer Python than ours may use any of Harnest's own

@@ -41,6 +41,8 @@ class Locking:
         """Why the lock will not do, or None if it is current."""
         if lock is None:
             return "is missing"
+        if lock.fingerprint is None:
+            return "is damaged"
         if wanted.pin is None:
             return f"is stale: {LOCK_FILE} does not pin {wanted.framework.distribution}"
         if lock.fingerprint != wanted.fingerprint:
@@ -65,7 +67,7 @@ class Locking:
             folder=root,
             constraints=[expand_root(text, wanted.root_uri) for text in wanted.constraints],
             overrides=[expand_root(text, wanted.root_uri) for text in wanted.overrides],
-            preferred=self._preferred(root, profile, upgrade=upgrade),
+            preferred=self._preferred(root, profile, wanted, upgrade=upgrade),
         )
         try:
             pins = self._resolver.resolve(solve)
@@ -83,13 +85,14 @@ class Locking:
         if pinned != project.lock:
             self._files.write(project.root / LOCK_FILE, pinned.render())
 
-    def _preferred(self, root: Path, profile: Profile, *, upgrade: bool) -> str:
+    def _preferred(self, root: Path, profile: Profile, wanted: RequirementSet, *, upgrade: bool) -> str:
         """Production's versions come first, so that what is tested is what is shipped."""
         order: list[Profile] = ["runtime", profile, *get_args(Profile)]
         if upgrade:
             order = [] if profile == "runtime" else ["runtime"]
         locks = (self.read(root, name) for name in dict.fromkeys(order))
-        return merged(lock.pins for lock in locks if lock)
+        released = () if wanted.pin else (wanted.framework.distribution,)
+        return merged((lock.pins for lock in locks if lock), without=released)
 
 
 def _framework_version(pins: str, wanted: RequirementSet) -> str:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 FORMAT = "1"
 ROOT_PLACEHOLDER = "__HARNEST_PROJECT_ROOT_URI__"
 _HEADER = re.compile(r"^# harnest-([a-z0-9-]+): (\S+)", re.MULTILINE)
+_ENTRY = re.compile(r"[\w.-]+(\[[\w.,-]+\])?(==| @ )")
 
 
 def lock_name(profile: str) -> str:
@@ -32,7 +33,7 @@ class Lock:
             cause = f"has format {header['runtime-lock']}, and this Harnest reads format {FORMAT}"
             raise InvalidProject([Diagnostic(path=path, line=1, cause=cause, repair="Upgrade Harnest.")])
         pins = tidy(text).replace(ROOT_PLACEHOLDER, root_uri)
-        if re.search(r"^(<{7}|>{7}) ", pins, re.MULTILINE):  # a merge conflict: nothing in it can be trusted
+        if not pins or not all(map(_ENTRY.match, entries(pins))):  # a merge conflict, say: resolve it again
             return cls(fingerprint=None, platform=None, pins="")
         return cls(fingerprint=header.get("input-sha256"), platform=header.get("platform"), pins=pins)
 
@@ -78,11 +79,11 @@ def versions(pins: str, python: str | None = None) -> dict[str, str]:
     return {name_of(each.name): pin.version for each in pinned(pins, python) for pin in each.specifier}
 
 
-def merged(all_pins: Iterable[str]) -> str:
+def merged(all_pins: Iterable[str], *, without: Iterable[str] = ()) -> str:
     """Every package once, as the first pins that have it give it."""
     chosen: dict[str, list[str]] = {}
     for pins in all_pins:
-        known = set(chosen)
+        known = {*chosen, *without}
         for entry in entries(pins):
             if name_of(entry) not in known and re.match(r"[\w.-]+==", entry):
                 chosen.setdefault(name_of(entry), []).append(entry)

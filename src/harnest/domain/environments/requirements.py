@@ -14,8 +14,8 @@ from harnest.domain.release import VERSION
 
 Profile = Literal["runtime", "compile", "development", "eval"]
 
-# What Harnest's own code imports in the agent process. The database and the trace collector are chosen
-# after the build, so their clients are always there.
+# What Harnest's own code imports in the agent process. The database, the trace collector and /live are
+# chosen after the build, so what they need is always there.
 AGENT_PROCESS = (
     "aiohttp>=3.12",
     "asyncpg>=0.30,<1",
@@ -24,6 +24,7 @@ AGENT_PROCESS = (
     "filelock>=3.18",
     "httptools>=0.6",
     "litestar>=2.18,<3",
+    "msgspec>=0.19",
     "opentelemetry-exporter-otlp-proto-http>=1.39",
     "opentelemetry-sdk>=1.39",
     "platformdirs>=4.3",
@@ -31,6 +32,7 @@ AGENT_PROCESS = (
     "ruamel.yaml>=0.18",
     "uvicorn>=0.35",
     "uvloop>=0.21; sys_platform != 'win32'",
+    "websockets>=15",
 )
 
 

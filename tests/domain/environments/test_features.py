@@ -1,0 +1,39 @@
+import pytest
+from support.projects import write_project
+
+from harnest.domain.environments.features import features_of
+from harnest.entrypoints.containers.tool import ToolContainer
+
+MCP_CLIENT = "from harnest.mcp import MCPClient\ndef client():\n    return MCPClient.stdio('clock')\n"
+
+
+def features(folder, files, framework="adk"):
+    write_project(folder, framework, files)
+    return features_of(ToolContainer().projects().load(folder))
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("LiteLLMModel.from_openai_environment()", set()),
+        ("LiteLLMModel('openai/gpt')", set()),
+        ("LiteLLMModel(model=f'openai/{name}')", set()),
+        ("# import fastapi\nimport fastapi_users, redistribute", set()),
+        ("LiteLLMModel('anthropic/claude')", {"litellm"}),
+        ("model.LiteLLMModel(os.environ['MODEL'])", {"litellm"}),
+        ("from harnest.model import LiteLLMModel as M\nM('bedrock/x')", {"litellm"}),
+        ("class Ours(LiteLLMModel): ...\nOurs('bedrock/x')", {"litellm"}),
+        ("from google.adk.models.lite_llm import LiteLlm", {"litellm"}),
+        ("Agent(model='anthropic/claude')", {"litellm"}),
+        ("Agent(model='gemini-3-flash')", set()),
+        ("def later():\n    from harnest import mcp", {"mcp"}),
+        ("from fastapi import APIRouter", {"fastapi"}),
+        ("import redis.asyncio", {"redis"}),
+    ],
+)
+def test_source_shows_its_features(tmp_path, source, expected):
+    assert features(tmp_path, {"lib/shared.py": source}) == expected
+
+
+def test_an_mcp_client_needs_the_sdk(tmp_path):
+    assert features(tmp_path, {"mcp/clock.py": MCP_CLIENT}, "langgraph") == {"mcp"}
