@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harnest.domain.authoring.calling import call_inline
-from harnest.domain.authoring.hooks import UNCHANGED, Flow
+from harnest.domain.authoring.hooks import DROP_EVENT, UNCHANGED, Flow
 from harnest.domain.authoring.lifecycle import Mark, Role
 
 # A forgotten `return` in these would let through a call that its author meant to stop.
@@ -45,7 +45,7 @@ class Hooks:
                 if role.capability in MUST_DECIDE:
                     raise TypeError(f"{hook}: a {role.name} hook must return ctx.next() or ctx.finish(...)")
                 flow = Flow(False, UNCHANGED if flow is None else flow)
-            if flow.finished:
+            if flow.finished or flow.value is DROP_EVENT:
                 return flow
             if flow.value is not UNCHANGED:
                 if not isinstance(flow.value, expected):
@@ -54,7 +54,7 @@ class Hooks:
         return Flow(False, value)
 
     async def observe(self, role: Role, context: object, error: BaseException) -> Flow | None:
-        """Tell the error hooks, whose own faults cannot mask the error. Returns the first `finish`, if any."""
+        """Tell the error hooks, whose own faults cannot mask the error. Returns the first `finish`."""
         recovery = None
         for hook in self[role]:
             try:

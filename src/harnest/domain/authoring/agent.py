@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 @dataclass(frozen=True)
 class Agent:
-    """A model with instructions, tools and subagents. What its folder holds is added to what is given here."""
+    """A model with instructions, tools and subagents. What its folder holds is added to these."""
 
     name: str
     model: Any
@@ -27,6 +27,8 @@ class Agent:
     """Generation settings: a mapping, or ADK's `GenerateContentConfig`."""
     history: Literal["session", "turn"] = "session"
     sandboxes: Sequence[str] = ()
+    max_model_calls: int = 100
+    """In one turn. It stops a model that calls tools for ever."""
 
     def __post_init__(self) -> None:
         require_name("Agent name", self.name)
@@ -52,7 +54,7 @@ class Agent:
     ) -> "AdvancedAgent":
         """Wrap an ADK app, agent or node, or a compiled LangGraph graph.
 
-        `input_adapter(text, state)` builds the native input, and `output_adapter(output)` converts the result.
+        `input_adapter(text, state)` builds the native input; `output_adapter(output)` converts the result.
         """
         native = getattr(target, "root_agent", target)
         name = name or getattr(native, "name", None) or "agent"

@@ -60,7 +60,7 @@ class GraphContext:
 class Graph:
     name: str
     nodes: Mapping[str, Any]
-    """Each a function, an `Agent`, a `Graph`, a `Join()`, a native node, or a discovered tool's or subagent's name."""
+    """Each a function, `Agent`, `Graph`, `Join()`, native node, or the name of a tool or subagent."""
     edges: Sequence[Edge]
     description: str = ""
     max_concurrency: int | None = None

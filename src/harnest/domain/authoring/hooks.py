@@ -78,6 +78,8 @@ class InvocationResult:
 class ModelMessage:
     role: str
     text: str
+    origin: Any = field(default=None, compare=False, repr=False, kw_only=True)
+    """Harnest's link to the tool calls and attachments that go with the text."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Entry:
     thread: str = ""
     """Empty for the conversation itself; otherwise the one visit of a graph node that may see it."""
     structured: bool = False
-    """The message's text is the JSON of a value that is not a string."""
+    """What callers read of it is the JSON of a value that is not a string."""
     public_text: str | None = None
     """What callers may read, where that is not the message's text: an exception's detail, hidden narration
     and what a hook dropped are for the model alone."""
@@ -38,7 +38,7 @@ class SessionState:
     application_data: dict[str, Any] = field(default_factory=dict)
     active_agent: str | None = None
     native: dict[str, Any] = field(default_factory=dict)
-    """In advanced mode, each framework's own state by framework name: opaque, and versioned by its adapter."""
+    """Native agents keep here the frameworks' own state: opaque, and versioned by their adapters."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -88,6 +88,9 @@ class TurnRecord:
     @property
     def pending(self) -> Wait | None:
         return next((wait for wait in self.waits if wait.status == "pending"), None)
+
+    def entry(self, entry_id: str) -> Entry:
+        return next(entry for entry in reversed(self.entries) if entry.id == entry_id)
 
     def add_result(self, entry: Entry) -> None:
         """Keep results in the order of their calls, whichever finishes first, so that requests repeat."""

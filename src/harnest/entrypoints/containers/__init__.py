@@ -15,10 +15,15 @@ finally:
     for _name in _HIDDEN:
         del sys.modules[_name]
 
-__all__ = ["containers", "lazy", "providers"]
+__all__ = ["containers", "lazy", "providers", "singleton"]
 
 
 def lazy(target: str) -> Callable[..., Any]:
     """`module:name`, imported when first called, so that a command loads only the adapters it uses."""
     module, name = target.split(":")
     return lambda *args, **kwargs: getattr(import_module(module), name)(*args, **kwargs)
+
+
+def singleton(target: str, *args: Any, **kwargs: Any) -> "providers.Singleton[Any]":
+    """One lazily imported instance of `module:name`, where the module is inside `harnest`."""
+    return providers.Singleton(lazy(f"harnest.{target}"), *args, **kwargs)

@@ -1,0 +1,59 @@
+import logging
+import warnings
+
+from google.adk.apps.app import App
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.registry import LLMRegistry
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.workflow import BaseNode
+
+from harnest.adapters.frameworks.adk.agent import AdkAgent
+from harnest.adapters.frameworks.adk.graph import AdkGraph
+from harnest.adapters.frameworks.adk.model import AdkModel, PortLlm
+from harnest.adapters.frameworks.adk.native import AdkNative
+from harnest.domain.application.parts import BoundAgent, BoundGraph
+from harnest.domain.application.tools import Tool, function_tool
+from harnest.domain.authoring.agent import AdvancedAgent
+from harnest.domain.models.ports import Model
+
+
+class AdkFramework:
+    def __init__(self) -> None:
+        self._plugins: list[BasePlugin] = []
+        # ADK warns of what a turn does on purpose: a branch that ends, a run cancelled at a wait.
+        logging.getLogger("google_adk.google.adk.workflow").setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", message=r"\[EXPERIMENTAL\]")
+
+    def extend(self, extension: object) -> None:
+        if not isinstance(extension, BasePlugin):
+            raise TypeError(f"on ADK a framework_extension is a BasePlugin, not {type(extension).__name__}")
+        self._plugins.append(extension)
+
+    def agent(self, agent: BoundAgent) -> AdkAgent:
+        return AdkAgent(agent, self._plugins)
+
+    def graph(self, graph: BoundGraph) -> AdkGraph:
+        return AdkGraph(graph)
+
+    def is_native(self, value: object) -> bool:
+        return isinstance(value, BaseNode)
+
+    def native(self, declared: AdvancedAgent, *, is_root: bool) -> AdkNative:
+        target = declared.target
+        if not (self.is_native(target) or (is_root and isinstance(target, App))):
+            accepted = "an App, agent or node" if is_root else "an agent or node"
+            raise TypeError(f"on ADK, {declared.name} must wrap {accepted}, not {type(target).__name__}")
+        return AdkNative(target, declared.name, self._plugins)
+
+    def tool(self, native: object) -> Tool | None:
+        # Its subclasses and its confirmation need ADK's own tool context.
+        plain = type(native) is FunctionTool and not vars(native).get("_require_confirmation")
+        return function_tool(native.func) if plain and isinstance(native, FunctionTool) else None
+
+    def model(self, native: object) -> Model:
+        if isinstance(native, str):
+            native = LLMRegistry.new_llm(native)
+        if not isinstance(native, BaseLlm):
+            raise TypeError(f"on ADK a native model is a name or a BaseLlm, not {type(native).__name__}")
+        return native.port if isinstance(native, PortLlm) else AdkModel(native)

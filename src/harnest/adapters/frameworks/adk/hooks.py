@@ -1,0 +1,68 @@
+"""Harnest's model and tool hooks, as a plugin for an author's own ADK agents."""
+
+from typing import Any
+
+from google.adk.agents.context import Context
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.tools.base_tool import BaseTool
+from google.genai import types
+
+from harnest.adapters.frameworks.adk import translation
+from harnest.domain.authoring import lifecycle
+from harnest.domain.authoring.invocation import current_invocation
+from harnest.domain.models.messages import ModelReply
+from harnest.domain.turn.model_call import after_model, before_model
+from harnest.domain.turn.tool_call import ToolUse
+
+
+class HookPlugin(BasePlugin):
+    def __init__(self) -> None:
+        super().__init__("harnest")
+
+    async def before_model_callback(
+        self, *, callback_context: Context, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        invocation = current_invocation()
+        if invocation.hooks[lifecycle.model.before]:
+            request = translation.from_native_request(llm_request)
+            prepared = await before_model(invocation, llm_request.model or "", request)
+            if isinstance(prepared, ModelReply):
+                return translation.to_native_response(prepared)
+            if prepared is not request:
+                translation.fill_messages(llm_request, prepared.messages)
+        return None
+
+    async def after_model_callback(self, *, callback_context: Context, llm_response: LlmResponse) -> None:
+        """In place, so that the author's own callbacks still run."""
+        if llm_response.content and not llm_response.partial:
+            reply = translation.from_native_response(llm_response)
+            if (final := await after_model(current_invocation(), reply)) is not reply:
+                others = [part for part in llm_response.content.parts or () if part.text is None]
+                llm_response.content.parts = [types.Part(text=final.text), *others]
+
+    async def on_model_error_callback(self, *, error: Exception, **call: Any) -> None:
+        invocation = current_invocation()
+        await invocation.hooks.observe(lifecycle.model.on_error, invocation.hook_context(), error)
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], **call: Any
+    ) -> dict[str, Any] | None:
+        flow = await ToolUse.of_native(current_invocation(), tool.name).before(tool_args)
+        if flow.finished:
+            return _as_object(flow.value)
+        tool_args.clear()
+        tool_args.update(flow.value)
+        return None
+
+    async def after_tool_callback(self, *, tool: BaseTool, result: Any, **call: Any) -> dict[str, Any] | None:
+        final = await ToolUse.of_native(current_invocation(), tool.name).after(result)
+        return None if final is result else _as_object(final)
+
+    async def on_tool_error_callback(self, *, tool: BaseTool, error: Exception, **call: Any) -> None:
+        await ToolUse.of_native(current_invocation(), tool.name).observe(lifecycle.tool.on_error, error)
+
+
+def _as_object(result: Any) -> dict[str, Any]:
+    return result if isinstance(result, dict) else {"result": result}

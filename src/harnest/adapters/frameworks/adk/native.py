@@ -1,0 +1,107 @@
+"""An author's own ADK app, agent or node, with its events kept in the session."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from google.adk.agents.run_config import RunConfig, StreamingMode
+from google.adk.apps.app import App, ResumabilityConfig
+from google.adk.events.event import Event
+from google.adk.plugins.base_plugin import BasePlugin
+from google.genai import types
+
+from harnest.adapters.frameworks.adk import translation
+from harnest.adapters.frameworks.adk.hooks import HookPlugin
+from harnest.adapters.frameworks.adk.running import SessionRunner
+from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.models.messages import Message
+from harnest.domain.models.ports import ModelError
+from harnest.domain.turn.native_run import NativeRun, Question
+
+FORMAT = 1
+CONFIRMATION = "adk_request_confirmation"
+
+
+class AdkNative:
+    def __init__(self, target: Any, name: str, plugins: Sequence[BasePlugin]) -> None:
+        app = target if isinstance(target, App) else App(name=name, root_agent=target)
+        self.native = app.root_agent
+        changes = {
+            "plugins": [HookPlugin(), *app.plugins, *plugins],
+            "resumability_config": ResumabilityConfig(is_resumable=True),
+        }
+        self._runner = SessionRunner(app.model_copy(update=changes))
+
+    async def run(self, run: NativeRun) -> Any:
+        stored = run.restored(FORMAT).setdefault("events", [])
+        history = [Event.model_validate_json(event) for event in stored]
+        session = self._runner.session(run.invocation, events=history, state=deepcopy(run.state))
+        config = RunConfig(streaming_mode=StreamingMode.SSE if run.live else StreamingMode.NONE)
+        output: Any = None
+        asked: dict[str | None, types.FunctionCall] = {}
+        async with aclosing(self._runner.events(session, _message(run), config)) as events:
+            async for event in events:
+                said = await _mirror(event, run)
+                output = event.output if event.output is not None else said or output
+                asked |= {
+                    c.id: c for c in event.get_function_calls() if c.id in (event.long_running_tool_ids or ())
+                }
+                for response in event.get_function_responses():
+                    asked.pop(response.id, None)
+        stored.extend(event.model_dump_json(exclude_none=True) for event in session.events[len(stored) :])
+        run.questions = [_question(call) for call in asked.values()]
+        return output
+
+
+async def _mirror(event: Event, run: NativeRun) -> str:
+    """Report an event to the turn. Returns the text of a finished reply."""
+    if event.error_code and not event.content:
+        raise ModelError(f"{event.author}: {event.error_code}: {event.error_message}")
+    reply = translation.from_native_response(event)
+    if event.partial:
+        await run.piece(event.author, reply.text)
+        return ""
+    run.state.update(json_value(event.actions.state_delta))
+    for response in event.get_function_responses():
+        if response.id not in event.actions.requested_tool_confirmations:
+            await run.result(event.author, response.id, translation.tool_result(response.response))
+    calls = tuple(call for call in reply.tool_calls if call.name != CONFIRMATION)
+    if event.author == "user" or not (reply.text or calls):
+        return ""
+    await run.reply(event.author, replace(reply, tool_calls=calls))
+    return reply.text
+
+
+def _message(run: NativeRun) -> types.Content:
+    if run.answers:
+        return types.Content(
+            role="user", parts=[_response(question, answer) for question, answer in run.answers]
+        )
+    if isinstance(run.input, types.Content):
+        return run.input
+    text = as_text(json_value(run.input))
+    return translation.to_content(Message(role="user", text=text, attachments=run.attachments))
+
+
+def _question(call: types.FunctionCall) -> Question:
+    arguments = call.args or {}
+    if call.name != CONFIRMATION:
+        return Question(key=call.id or "", kind="client_tool", action=call.name or "", arguments=arguments)
+    guarded = arguments["originalFunctionCall"]
+    return Question(
+        key=call.id or "",
+        kind="approval",
+        action=f"tool:{guarded['name']}",
+        arguments=guarded.get("args", {}),
+        message=f"Run {guarded['name']}?",
+    )
+
+
+def _response(question: Question, answer: Any) -> types.Part:
+    if question.kind == "approval":
+        name, response = CONFIRMATION, {"confirmed": True}
+    else:
+        name, response = question.action, answer if isinstance(answer, dict) else {"result": answer}
+    return types.Part(function_response=types.FunctionResponse(id=question.key, name=name, response=response))

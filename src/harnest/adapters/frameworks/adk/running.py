@@ -1,0 +1,50 @@
+"""Running an ADK app on a session that Harnest supplies, so that ADK stores nothing itself."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from google.adk.agents.run_config import RunConfig
+from google.adk.apps.app import App
+from google.adk.events.event import Event
+from google.adk.runners import Runner
+from google.adk.sessions.base_session_service import BaseSessionService
+from google.adk.sessions.session import Session
+from google.genai import types
+
+from harnest.domain.application.invocation import Invocation
+
+_session: ContextVar[Session] = ContextVar("adk_session")
+
+
+class _SuppliedSession(BaseSessionService):
+    async def get_session(self, **which: Any) -> Session:
+        return _session.get()
+
+    async def create_session(self, **which: Any) -> NoReturn:
+        raise NotImplementedError("Harnest owns the sessions: use its /sessions routes")
+
+    list_sessions = delete_session = create_session
+
+
+class SessionRunner:
+    def __init__(self, app: App, **services: Any) -> None:
+        self._runner = Runner(app=app, session_service=_SuppliedSession(), **services)
+
+    def session(self, invocation: Invocation, **content: Any) -> Session:
+        return Session(
+            id=invocation.session_id, app_name=self._runner.app_name, user_id=invocation.user_id, **content
+        )
+
+    async def events(
+        self, session: Session, message: types.Content, config: RunConfig
+    ) -> AsyncGenerator[Event, None]:
+        # Not reset: each run has a task of its own or is nested in one that has read its session already.
+        _session.set(session)
+        run = self._runner.run_async(
+            user_id=session.user_id, session_id=session.id, new_message=message, run_config=config
+        )
+        async with aclosing(run) as events:
+            async for event in events:
+                yield event

@@ -1,0 +1,204 @@
+"""Between the model port's requests and replies and ADK's."""
+
+import base64
+import json
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.genai import types
+from pydantic import BaseModel
+
+from harnest.domain.application.generation import PORT_NAMES, generation_settings
+from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.models.messages import (
+    Attachment,
+    Message,
+    ModelReply,
+    ModelRequest,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
+from harnest.domain.turn.thread import arguments_of
+
+SIGNATURES = "gemini_thought_signatures"
+SETTINGS = {"temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty", *PORT_NAMES}
+ADK_NAMES = {port: adk for adk, port in PORT_NAMES.items()}
+
+
+def to_content(message: Message) -> types.Content:
+    if call := message.answers:
+        response = types.FunctionResponse(id=call.id, name=call.name, response=_as_object(message.text))
+        return types.Content(role="user", parts=[types.Part(function_response=response)])
+    signatures = (message.provider_data or {}).get(SIGNATURES, {})
+    parts = [types.Part(text=message.text)] if message.text or not message.tool_calls else []
+    parts += map(_attachment_part, message.attachments)
+    for call in message.tool_calls:
+        function_call = types.FunctionCall(id=call.id, name=call.name, args=arguments_of(call) or {})
+        signature = base64.b64decode(signatures[call.id]) if call.id in signatures else None
+        parts.append(types.Part(function_call=function_call, thought_signature=signature))
+    return types.Content(role="model" if message.role == "assistant" else "user", parts=parts)
+
+
+def fill_messages(native: LlmRequest, messages: Sequence[Message]) -> None:
+    native.config.system_instruction = "\n\n".join(m.text for m in messages if m.role == "system") or None
+    native.contents = []
+    previous = None
+    for message in messages:
+        if message.role == previous == "tool":  # Gemini wants the results of one reply together.
+            native.contents[-1].parts = [*_parts(native.contents[-1]), *_parts(to_content(message))]
+        elif message.role != "system":
+            native.contents.append(to_content(message))
+        previous = message.role
+
+
+def to_native_request(request: ModelRequest, model: str) -> LlmRequest:
+    settings = {ADK_NAMES.get(name, name): value for name, value in request.settings.items()}
+    known = {
+        name: value for name, value in settings.items() if name in types.GenerateContentConfig.model_fields
+    }
+    native = LlmRequest(model=model, config=types.GenerateContentConfig.model_validate(known))
+    fill_messages(native, request.messages)
+    if request.tools:
+        native.config.tools = [
+            types.Tool(function_declarations=[declaration(spec) for spec in request.tools])
+        ]
+    if request.output_schema:
+        native.config.response_mime_type = "application/json"
+        native.config.response_json_schema = dict(request.output_schema)
+    return native
+
+
+def from_native_request(native: LlmRequest) -> ModelRequest:
+    config = native.config
+    messages = [message for content in native.contents for message in _messages(content)]
+    if instruction := config.system_instruction:
+        text = _text(_parts(instruction)) if isinstance(instruction, types.Content) else str(instruction)
+        messages.insert(0, Message(role="system", text=text))
+    declared = [d for tool in config.tools or () for d in getattr(tool, "function_declarations", None) or ()]
+    return ModelRequest(
+        messages=messages,
+        tools=[
+            ToolSpec(
+                name=d.name,
+                description=d.description or "",
+                parameters=_schema(d.parameters_json_schema or d.parameters)
+                or {"type": "object", "properties": {}},
+            )
+            for d in declared
+        ],
+        output_schema=_schema(config.response_json_schema or config.response_schema),
+        settings=generation_settings(config.model_dump(include=SETTINGS, exclude_none=True)),
+    )
+
+
+def to_native_response(reply: ModelReply) -> LlmResponse:
+    usage = reply.usage and types.GenerateContentResponseUsageMetadata(
+        prompt_token_count=reply.usage.input_tokens,
+        candidates_token_count=reply.usage.output_tokens,
+        total_token_count=reply.usage.total_tokens,
+    )
+    return LlmResponse(
+        content=to_content(reply.as_message()), usage_metadata=usage, model_version=reply.model
+    )
+
+
+def from_native_response(response: LlmResponse) -> ModelReply:
+    parts, usage = _parts(response.content), response.usage_metadata
+    calls = _calls(parts)
+    signed = [part.thought_signature for part in parts if part.function_call]
+    signatures = {call.id: base64.b64encode(s).decode() for call, s in zip(calls, signed, strict=True) if s}
+    return ModelReply(
+        text=_text(parts),
+        thinking="".join(part.text or "" for part in parts if part.thought),
+        tool_calls=calls,
+        usage=usage
+        and Usage(
+            usage.prompt_token_count or 0, usage.candidates_token_count or 0, usage.total_token_count or 0
+        ),
+        model=response.model_version,
+        finish_reason=response.finish_reason and response.finish_reason.value.lower(),
+        provider_data={SIGNATURES: signatures} if signatures else None,
+    )
+
+
+def declaration(spec: ToolSpec) -> types.FunctionDeclaration:
+    return types.FunctionDeclaration(
+        name=spec.name, description=spec.description, parameters_json_schema=dict(spec.parameters)
+    )
+
+
+def tool_result(response: Any) -> Any:
+    """ADK wraps a result that is not an object."""
+    wrapped = isinstance(response, dict) and set(response) == {"result"}
+    return json_value(response["result"] if wrapped else response)
+
+
+def _messages(content: types.Content) -> Iterable[Message]:
+    parts = _parts(content)
+    results = [part.function_response for part in parts if part.function_response]
+    for result in results:
+        call = ToolCall(result.id or result.name or "", result.name or "", "")
+        yield Message(role="tool", text=as_text(tool_result(result.response)), answers=call)
+    if len(results) < len(parts):
+        reply = from_native_response(LlmResponse(content=content))
+        yield Message(
+            role="assistant" if content.role == "model" else "user",
+            text=reply.text,
+            tool_calls=_calls(parts, by_name=True),
+            attachments=tuple(filter(None, map(_attachment, parts))),
+            provider_data=reply.provider_data,
+        )
+
+
+def _calls(parts: list[types.Part], *, by_name: bool = False) -> tuple[ToolCall, ...]:
+    """ADK strips the ids it made up from a history, where a call and its result then pair by name."""
+    calls = [part.function_call for part in parts if part.function_call]
+    return tuple(
+        ToolCall(
+            c.id or (c.name or "" if by_name else f"call_{uuid.uuid4().hex[:24]}"),
+            c.name or "",
+            json.dumps(c.args or {}),
+        )
+        for c in calls
+    )
+
+
+def _parts(content: types.Content | None) -> list[types.Part]:
+    return (content and content.parts) or []
+
+
+def _text(parts: list[types.Part]) -> str:
+    return "".join(part.text or "" for part in parts if not part.thought)
+
+
+def _as_object(text: str) -> dict[str, Any]:
+    return arguments_of(ToolCall("", "", text or '""')) or {"result": text}
+
+
+def _attachment_part(attachment: Attachment) -> types.Part:
+    if attachment.url.startswith("data:"):
+        return types.Part.from_bytes(
+            data=base64.b64decode(attachment.url.partition(",")[2]), mime_type=attachment.media_type
+        )
+    return types.Part.from_uri(file_uri=attachment.url, mime_type=attachment.media_type)
+
+
+def _attachment(part: types.Part) -> Attachment | None:
+    if blob := part.inline_data:
+        url = f"data:{blob.mime_type};base64,{base64.b64encode(blob.data or b'').decode()}"
+        return Attachment(media_type=blob.mime_type or "", url=url, name=blob.display_name)
+    if file := part.file_data:
+        return Attachment(media_type=file.mime_type or "", url=file.file_uri or "", name=file.display_name)
+    return None
+
+
+def _schema(schema: Any) -> dict[str, Any] | None:
+    if isinstance(schema, types.Schema):
+        return schema.json_schema.model_dump(mode="json", exclude_none=True, by_alias=True)
+    if isinstance(schema, type) and issubclass(schema, BaseModel):
+        return schema.model_json_schema()
+    return dict(schema) if schema else None

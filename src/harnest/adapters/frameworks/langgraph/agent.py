@@ -1,0 +1,67 @@
+"""A managed agent as a two-node `StateGraph`. LangGraph runs the loop; the turn does each step."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END, START, StateGraph
+
+from harnest.domain.application.parts import BoundAgent
+from harnest.domain.models.messages import ToolCall
+from harnest.domain.turn.agent_run import OUTSIDE_A_TURN, AgentRun, current_run
+
+if TYPE_CHECKING:
+    from harnest.adapters.frameworks.langgraph.middleware import MiddlewareRun
+
+UNLIMITED: RunnableConfig = {"recursion_limit": 2**31}
+"""The turn has limits of its own, the same on every framework."""
+
+
+class _State(TypedDict, total=False):
+    calls: tuple[ToolCall, ...]
+    middleware: Any
+
+
+class LangGraphAgent:
+    def __init__(self, agent: BoundAgent, middleware: Sequence[Any]) -> None:
+        self._middleware = middleware
+        graph = StateGraph(_State)
+        graph.add_node("model", _model)
+        graph.add_node("tools", _tools)
+        graph.add_edge(START, "model")
+        graph.add_conditional_edges("model", _unless_over("tools"), ["tools", END])
+        graph.add_conditional_edges("tools", _unless_over("model"), ["model", END])
+        self.native = graph.compile(name=agent.name, checkpointer=False)
+
+    async def run(self, run: AgentRun) -> None:
+        middleware = None
+        if self._middleware:
+            from harnest.adapters.frameworks.langgraph.middleware import MiddlewareRun
+
+            middleware = MiddlewareRun(self._middleware)
+        await self.native.ainvoke({"middleware": middleware}, UNLIMITED)
+
+
+async def _model(state: _State) -> _State:
+    if (run := current_run.get(None)) is None:
+        raise RuntimeError(OUTSIDE_A_TURN)
+    middleware: MiddlewareRun | None = state["middleware"]
+    reply = await run.ask(middleware and middleware.around_model)
+    return {"calls": reply.tool_calls}
+
+
+async def _tools(state: _State) -> _State:
+    run = current_run.get()
+    middleware: MiddlewareRun | None = state["middleware"]
+    await asyncio.gather(
+        *(run.call(call, middleware and middleware.around_tool(call)) for call in state["calls"])
+    )
+    return {"calls": ()}
+
+
+def _unless_over(node: str) -> Any:
+    async def choose(state: _State) -> str:
+        return END if current_run.get().over else node
+
+    return choose

@@ -1,0 +1,87 @@
+"""An author's own compiled graph, with its checkpoints kept in the session."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+
+from harnest.adapters.frameworks.langgraph import translation
+from harnest.adapters.frameworks.langgraph.checkpoints import SessionCheckpointer
+from harnest.adapters.frameworks.langgraph.hooks import HookCallbacks
+from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.models.messages import Message
+from harnest.domain.turn.native_run import NativeRun, Question
+
+FORMAT = 1
+PLUMBING_NODES = ("__start__", "tools")
+
+
+class LangGraphNative:
+    def __init__(self, graph: "Pregel[Any, Any, Any, Any]", *, adapted: bool) -> None:
+        self.native = graph
+        self._takes_messages = "messages" in graph.channels and not adapted
+        # With more nodes a model call may be private, such as a router's, so only whole messages go out.
+        self._streams_tokens = len([name for name in graph.nodes if name not in PLUMBING_NODES]) == 1
+        self._needs_history = any(
+            type(channel).__name__ == "DeltaChannel" for channel in graph.channels.values()
+        )
+
+    async def run(self, run: NativeRun) -> Any:
+        checkpointer = SessionCheckpointer(run.restored(FORMAT).setdefault("checkpoints", {}))
+        graph = self.native.copy({"checkpointer": checkpointer})
+        config: RunnableConfig = {
+            "configurable": {"thread_id": run.invocation.session_id, "user_id": run.invocation.user_id},
+            "callbacks": [HookCallbacks(run.invocation)],
+        }
+        modes: Any = ["values", "updates", *(["messages"] if run.live and self._streams_tokens else [])]
+        state: Any = None
+        seen = {message.id for message in _messages((await graph.aget_state(config)).values)}
+        async for mode, data in graph.astream(self._input(run), config, stream_mode=modes, durability="exit"):
+            if mode == "messages" and isinstance(data[0], AIMessageChunk):
+                await run.piece(run.name, str(data[0].text))
+            elif mode == "values":
+                state = data
+                for message in _messages(state):
+                    if message.id not in seen:
+                        seen.add(message.id)
+                        await _mirror(message, run)
+            elif mode == "updates" and isinstance(data, dict) and "__interrupt__" in data:
+                run.questions += [_question(i.id, i.value) for i in data["__interrupt__"]] or [_BREAKPOINT]
+        if not (run.questions or self._needs_history):
+            checkpointer.forget_history()
+        if run.adapts_output or not _messages(state):
+            return state
+        structured = state.get("structured_response")
+        return str(_messages(state)[-1].text) if structured is None else structured
+
+    def _input(self, run: NativeRun) -> Any:
+        if run.answers:
+            answers = {question.key: answer for question, answer in run.answers if question != _BREAKPOINT}
+            return Command(resume=answers) if answers else None
+        if not self._takes_messages:
+            return run.input
+        message = Message(role="user", text=as_text(json_value(run.input)), attachments=run.attachments)
+        return {"messages": [translation.to_native(message)]}
+
+
+_BREAKPOINT = Question(
+    key="breakpoint", kind="approval", action="dynamic:breakpoint", arguments={}, message="Go on?"
+)
+
+
+def _question(key: str, value: Any) -> Question:
+    return Question(key=key, kind="client_tool", action="interrupt", arguments={"value": json_value(value)})
+
+
+def _messages(state: Any) -> list[BaseMessage]:
+    messages = state.get("messages", ()) if isinstance(state, dict) else ()
+    return [message for message in messages if isinstance(message, BaseMessage)]
+
+
+async def _mirror(message: BaseMessage, run: NativeRun) -> None:
+    if isinstance(message, AIMessage):
+        await run.reply(run.name, translation.from_native_reply(message))
+    elif isinstance(message, ToolMessage):
+        await run.result(run.name, message.tool_call_id, translation.tool_result(message))

@@ -1,0 +1,117 @@
+"""Between the model port's messages and LangChain's."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall, ToolSpec, Usage
+from harnest.domain.turn.thread import arguments_of
+
+BLOCKS = "langchain_blocks"
+"""Reasoning blocks, which some providers sign and want back."""
+
+
+def to_native(message: Message) -> BaseMessage:
+    if call := message.answers:
+        return ToolMessage(message.text, tool_call_id=call.id, name=call.name)
+    if message.role == "system":
+        return SystemMessage(message.text)
+    if message.role == "user":
+        blocks = [_block(attachment) for attachment in message.attachments]
+        return HumanMessage([{"type": "text", "text": message.text}, *blocks] if blocks else message.text)
+    calls = [
+        {"id": call.id, "name": call.name, "args": arguments_of(call) or {}} for call in message.tool_calls
+    ]
+    blocks = (message.provider_data or {}).get(BLOCKS, [])
+    text = [{"type": "text", "text": message.text}] if message.text else []
+    return AIMessage([*blocks, *text] if blocks else message.text, tool_calls=calls)
+
+
+def from_native(message: BaseMessage) -> Message:
+    if isinstance(message, AIMessage):
+        return from_native_reply(message).as_message()
+    if isinstance(message, ToolMessage):
+        return Message(
+            role="tool",
+            text=str(message.text),
+            answers=ToolCall(message.tool_call_id, message.name or "", ""),
+        )
+    if isinstance(message, SystemMessage):
+        return Message(role="system", text=str(message.text))
+    blocks: list[Any] = message.content_blocks
+    attachments = tuple(_attachment(block) for block in blocks if "url" in block or "base64" in block)
+    return Message(role="user", text=str(message.text), attachments=attachments)
+
+
+def to_native_reply(reply: ModelReply) -> AIMessage:
+    message = to_native(reply.as_message())
+    assert isinstance(message, AIMessage)
+    message.response_metadata = {"model_name": reply.model, "finish_reason": reply.finish_reason}
+    if usage := reply.usage:
+        message.usage_metadata = {
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "total_tokens": usage.total_tokens,
+        }
+    return message
+
+
+def from_native_reply(message: AIMessage) -> ModelReply:
+    calls = [
+        ToolCall(call["id"] or "", call["name"], json.dumps(call["args"])) for call in message.tool_calls
+    ]
+    calls += [ToolCall(c["id"] or "", c["name"] or "", c["args"] or "") for c in message.invalid_tool_calls]
+    blocks = [
+        b for b in message.content if isinstance(b, dict) and b.get("type") in ("thinking", "reasoning")
+    ]
+    usage = message.usage_metadata
+    return ModelReply(
+        text=str(message.text),
+        tool_calls=tuple(calls),
+        usage=Usage(usage["input_tokens"], usage["output_tokens"], usage["total_tokens"]) if usage else None,
+        model=message.response_metadata.get("model_name"),
+        finish_reason=message.response_metadata.get("finish_reason"),
+        provider_data={BLOCKS: blocks} if blocks else None,
+    )
+
+
+def to_native_tools(specs: Sequence[ToolSpec]) -> list[dict[str, Any]]:
+    return [
+        {
+            "type": "function",
+            "function": {"name": s.name, "description": s.description, "parameters": dict(s.parameters)},
+        }
+        for s in specs
+    ]
+
+
+def from_native_tool(tool: Any) -> ToolSpec:
+    function = convert_to_openai_tool(tool)["function"]
+    return ToolSpec(
+        name=function["name"],
+        description=function.get("description", ""),
+        parameters=function.get("parameters", {"type": "object", "properties": {}}),
+    )
+
+
+def tool_result(message: ToolMessage) -> Any:
+    """LangChain keeps a result as text; an object reads better as the object."""
+    text = str(message.text)
+    return arguments_of(ToolCall("", "", text or '""')) or text
+
+
+def _block(attachment: Attachment) -> dict[str, Any]:
+    kind = "image" if attachment.media_type.startswith("image/") else "file"
+    inline = attachment.url.startswith("data:")
+    source = {"base64": attachment.url.partition(",")[2]} if inline else {"url": attachment.url}
+    named = {"extras": {"filename": attachment.name}} if attachment.name else {}
+    return {"type": kind, "mime_type": attachment.media_type, **source, **named}
+
+
+def _attachment(block: dict[str, Any]) -> Attachment:
+    media_type = block.get("mime_type") or f"{block['type']}/*"
+    url = block.get("url") or f"data:{media_type};base64,{block['base64']}"
+    return Attachment(media_type=media_type, url=url, name=block.get("extras", {}).get("filename"))

@@ -1,0 +1,1 @@
+"""Python's import system, for authored files."""

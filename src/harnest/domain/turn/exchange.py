@@ -1,0 +1,148 @@
+"""A turn from the user's message to the answer, between the agent hooks."""
+
+from dataclasses import replace
+from typing import Any
+
+from harnest.domain.application.invocation import Invocation
+from harnest.domain.application.parts import BoundAgent, BoundGraph, Part, walk
+from harnest.domain.authoring import lifecycle
+from harnest.domain.authoring.hooks import InvocationRequest, InvocationResult
+from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.models.messages import Message
+from harnest.domain.turn.flow import run_part
+from harnest.domain.turn.record import Entry
+from harnest.domain.turn.thread import Thread
+from harnest.domain.turn.turn import Turn
+
+REFUSED = "refused"
+"""The thread of a message that a hook answered: the user can read it back, but no model ever sees it."""
+
+
+class Exchange:
+    def __init__(self, turn: Turn, invocation: Invocation) -> None:
+        self._turn = turn
+        self._record = turn.record
+        self._invocation = invocation
+        self._root = turn.runtime.application.root
+        self._thread = Thread(turn=turn)
+
+    async def run(self) -> None:
+        try:
+            await self._turn.drive(self._work())
+        except Exception as error:
+            await self._turn.hooks.observe(lifecycle.agent.on_error, self._invocation.hook_context(), error)
+            raise
+
+    async def _work(self) -> None:
+        opening = await self._turn.step("opening", self._open)
+        if opening["part"]:
+            part = next((p for p in self._delegates() if p.name == opening["part"]), self._root)
+            await self._deliver(await run_part(part, self._thread, self._invocation, self._record.input))
+        if self._turn.output.withheld:
+            await self._close()
+
+    async def _open(self) -> dict[str, str | None]:
+        """Take the user's message in. Returns who is to answer, if a hook has not."""
+        record, finished = self._record, None
+        if self._turn.hooks[lifecycle.agent.before]:
+            request = InvocationRequest(
+                record.input,
+                record.user_id,
+                record.session_id,
+                record.id,
+                record.metadata,
+                {},
+                record.transport,
+            )
+            context = self._invocation.hook_context()
+            flow = await self._turn.hooks.chain(lifecycle.agent.before, context, request, InvocationRequest)
+            if flow.finished:
+                finished = self._as_result(flow.value)
+            else:
+                self._accept(flow.value)
+        message = Message(role="user", text=as_text(record.input), attachments=record.attachments)
+        structured = not isinstance(record.input, str)
+        record.entries.append(Entry(message=message, structured=structured))
+        if finished is None:
+            return {"part": self._turn.session.active_agent or self._root.name}
+        await self._thread.add_text(self._root.name, finished.text)
+        record.result = json_value(finished.result)
+        record.entries[:] = [replace(entry, thread=REFUSED) for entry in record.entries]
+        return {"part": None}
+
+    def _accept(self, request: InvocationRequest) -> None:
+        record = self._record
+        if (request.user_id, request.session_id, request.invocation_id) != (
+            record.user_id,
+            record.session_id,
+            record.id,
+        ):
+            raise ValueError("An agent.before hook cannot change user_id, session_id or invocation_id")
+        record.input = json_value(request.input)
+        metadata = json_value(dict(request.metadata))
+        record.metadata.clear()  # In place, since the context shows this mapping.
+        record.metadata.update(metadata)
+        self._turn.session.state.update(json_value(dict(request.state_delta)))
+
+    def _delegates(self) -> list[Part]:
+        return list(walk(self._root)) if isinstance(self._root, BoundAgent) else []
+
+    async def _deliver(self, output: Any) -> None:
+        """Make the root's output the turn's result, and part of the conversation if nothing was said."""
+        value = json_value(output)
+        said = any(_is_answer(entry) for entry in self._record.entries)
+        if isinstance(self._root, BoundGraph) and value is not None:
+            shown = await self._turn.output.show({"type": "output", "value": value})
+            self._record.result = value = shown and shown.get("value")
+        elif not isinstance(value, str):
+            self._record.result = value
+        if said or value is None:
+            return
+        if isinstance(value, str):
+            await self._thread.add_text(self._root.name, value)
+        else:
+            message = Message(role="assistant", text=as_text(value))
+            hidden = "" if self._turn.output.withheld else None
+            self._record.entries.append(
+                Entry(message=message, author=self._root.name, structured=True, public_text=hidden)
+            )
+
+    async def _close(self) -> None:
+        """Let the `agent.after` hooks see the answer, then show what they leave of it."""
+        record = self._record
+        answer = InvocationResult(
+            record.text, tuple(record.events), record.result, record.session_id, record.metadata
+        )
+        context = self._invocation.hook_context()
+        flow = await self._turn.hooks.chain(lifecycle.agent.after, context, answer, InvocationResult)
+        final = self._as_result(flow.value)
+        record.result = json_value(final.result)
+        record.metadata = json_value(dict(final.metadata))
+        record.events[:] = [
+            event | {"value": record.result} if event["type"] == "output" else event
+            for event in json_value(list(final.events))
+            if event["type"] != "message" or final.text == answer.text
+        ]
+        if final.text and not record.text:
+            record.events.append(
+                {"type": "message", "role": "assistant", "text": final.text, "agent": self._root.name}
+            )
+        last = record.entries[-1]
+        if last.message.role == "assistant":
+            text = final.text or ("" if record.result is None else as_text(record.result))
+            message = last.message if final.text == answer.text else Message(role="assistant", text=text)
+            record.entries[-1] = replace(last, message=message, public_text=text, structured=not final.text)
+        self._turn.output.release()
+
+    def _as_result(self, value: Any) -> InvocationResult:
+        if isinstance(value, str):
+            return InvocationResult(value, (), None, self._record.session_id, self._record.metadata)
+        if not isinstance(value, InvocationResult):
+            raise TypeError(
+                f"An agent hook finishes with an InvocationResult or text, not {type(value).__name__}"
+            )
+        return value
+
+
+def _is_answer(entry: Entry) -> bool:
+    return entry.message.role == "assistant" and not entry.message.tool_calls and not entry.thread

@@ -1,0 +1,151 @@
+"""One run of a turn: its journal, and how it stops for a wait or a failure."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from harnest.domain.authoring.approval import ApprovalDenied, ApprovalExpired, ApprovalPolicy
+from harnest.domain.turn.output import Output
+from harnest.domain.turn.ports import TurnHost
+from harnest.domain.turn.record import Entry, SessionState, TurnRecord, Wait
+
+if TYPE_CHECKING:
+    from harnest.domain.application.runtime import Runtime
+
+
+class Waiting(BaseException):
+    """Ends a step that needs the caller. Not an `Exception`, so that no authored handler swallows it."""
+
+
+class Turn:
+    """Frameworks cancel a call's siblings when it raises, so nothing is raised into them. A step that waits
+    or fails just stops; the others finish what they began; then the turn cancels the framework's run.
+    """
+
+    def __init__(
+        self,
+        runtime: "Runtime",
+        record: TurnRecord,
+        history: Sequence[Entry],
+        session: SessionState,
+        host: TurnHost,
+    ) -> None:
+        self.runtime = runtime
+        self.hooks = runtime.application.hooks
+        self.record = record
+        self.history = history
+        self.session = session
+        self.host = host
+        self.output = Output(record, host, self.hooks, runtime.application.output_policy)
+        self._task: asyncio.Task[Any] | None = None
+        self._steps_in_flight = 0
+        self._stopping = False
+        self._failure: Exception | None = None
+        self._holding = asyncio.Lock()
+
+    async def drive(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run the work until it is done, waits or fails."""
+        self._task = asyncio.create_task(work)
+        try:
+            await self._task
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and caller.cancelling():
+                raise
+            if not self._stopping:
+                raise RuntimeError("The agent's own code cancelled the turn") from None
+        finally:
+            self._stopping = True
+        if self._failure:
+            raise self._failure
+
+    async def step(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
+        """Do something once in the life of a turn. The work returns the JSON that a resumed turn gets."""
+        if key in self.record.journal:
+            return self.record.journal[key]
+        if self._stopping:
+            await self._stop()
+        async with self.sheltered():
+            self._steps_in_flight += 1
+            try:
+                self.record.journal[key] = await work()
+            finally:
+                self._steps_in_flight -= 1
+        if self._task and self._task.cancelling():  # The work swallowed the turn's cancellation.
+            raise asyncio.CancelledError
+        if self._stopping:
+            await self._stop()
+        return self.record.journal[key]
+
+    @asynccontextmanager
+    async def sheltered(self) -> AsyncIterator[None]:
+        """Keep a wait or a failure of the block from the framework that called it."""
+        try:
+            yield
+        except Waiting:
+            await self._stop()
+        except Exception as error:
+            self._failure = self._failure or error
+            await self._stop()
+
+    async def _stop(self) -> NoReturn:
+        self._stopping = True
+        if self._task and not self._steps_in_flight and not self._task.cancelling():
+            self._task.cancel()
+        await asyncio.Future()
+        raise AssertionError("only a cancellation ends that wait")
+
+    def waits_of(self, step: str) -> list[Wait]:
+        return [wait for wait in self.record.waits if wait.step == step]
+
+    def answer(
+        self,
+        step: str,
+        kind: Literal["approval", "client_tool"],
+        *,
+        action: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        message: str = "",
+    ) -> Wait:
+        """The step's wait, once it is answered or has expired. Until then the step stops here."""
+        wait = next((wait for wait in self.waits_of(step) if wait.kind == kind), None)
+        wait = wait or self._new_wait(step, kind, action, arguments, seconds, message)
+        if wait.status == "pending":
+            raise Waiting
+        return wait
+
+    async def approve(self, action: str, policy: ApprovalPolicy, arguments: Mapping[str, Any]) -> None:
+        """Ask for approval on behalf of code that stays in memory meanwhile."""
+        async with self._holding:  # A response shows one question at a time.
+            question = policy.question(arguments)
+            wait = self._new_wait("", "approval", action, dict(arguments), policy.timeout_seconds, question)
+            decision = await self.host.hold(wait)
+            wait.status = "answered" if decision == "approved" else "expired"
+        if decision != "approved":
+            raise (ApprovalDenied if decision == "denied" else ApprovalExpired)(
+                f"{action}: approval {decision}"
+            )
+
+    def _new_wait(
+        self,
+        step: str,
+        kind: Literal["approval", "client_tool"],
+        action: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        message: str,
+    ) -> Wait:
+        wait = Wait(
+            id=f"{kind}_{uuid.uuid4().hex}",
+            kind=kind,
+            step=step,
+            action=action,
+            arguments=arguments,
+            message=message,
+            expires_at=time.time() + seconds,
+        )
+        self.record.waits.append(wait)
+        return wait

@@ -1,0 +1,55 @@
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harnest.domain.compilation.plan import ApplicationPlan
+from harnest.entrypoints.containers import providers, singleton
+from harnest.entrypoints.containers.base import BaseContainer
+
+if TYPE_CHECKING:
+    from harnest.domain.conversation.service import Conversations
+
+
+class AgentContainer(BaseContainer):
+    """The agent process: one application, and everything that it talks to."""
+
+    files = BaseContainer.files
+
+    plan = providers.Dependency(ApplicationPlan)
+    root = providers.Dependency(Path)
+    environment = providers.Object(os.environ)
+    state_folder: providers.Object[Path | None] = providers.Object(None)
+    """Where the default SQLite store lives; None for the user's data folder."""
+
+    importer = singleton("adapters.importing.authored:AuthoredImporter")
+    framework = providers.Selector(
+        plan.provided.framework,
+        adk=singleton("adapters.frameworks.adk.framework:AdkFramework"),
+        langgraph=singleton("adapters.frameworks.langgraph.framework:LangGraphFramework"),
+    )
+    application = singleton(
+        "domain.application.loading:load_application", plan, root, files, importer, framework
+    )
+
+    models = singleton("adapters.models.configured:ConfiguredModels", environment)
+    mcp_servers = singleton("adapters.mcp.servers:SdkServers", environment, root, plan.provided.name)
+    tracer = singleton("adapters.telemetry.tracer:open_tracer", environment, plan.provided.name)
+    runtime = singleton(
+        "domain.application.runtime:Runtime", application, framework, models, mcp_servers, tracer
+    )
+
+    database = singleton("adapters.stores.selection:select_database", application, environment, state_folder)
+    store = singleton("adapters.stores.selection:open_store", database, plan.provided.name)
+    limits = singleton("domain.conversation.limits:Limits")
+    conversations = singleton("domain.conversation.service:Conversations", runtime, store, limits)
+
+
+@asynccontextmanager
+async def running(container: AgentContainer) -> AsyncIterator["Conversations"]:
+    """Start the application, and stop it in reverse order. Tests, evals, `run` and `serve` all come here."""
+    container.application()  # A project's own faults come before any complaint about its surroundings.
+    with closing(container.tracer()):
+        async with container.store(), container.runtime(), container.conversations() as conversations:
+            yield conversations
