@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp.client.sse import sse_client
@@ -18,6 +17,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from harnest.domain.mcp.variables import Target
+from harnest.domain.urls import origin
 
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 KEPT_STDERR_BYTES = 4096
@@ -110,8 +110,7 @@ class Http:
         self._target = target
         self._timeout = timeout
         self._refusal = ""
-        address = urlsplit(target.settings.url)
-        self.place = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+        self.place = origin(target.settings.url)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[tuple[Any, Any]]:

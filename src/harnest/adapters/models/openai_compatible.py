@@ -17,6 +17,7 @@ from harnest.domain.models.retries import TransientModelError, refusal
 from harnest.domain.proxies import proxy_for
 from harnest.domain.redaction import redact
 from harnest.domain.release import VERSION
+from harnest.domain.urls import origin
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
@@ -38,7 +39,7 @@ class OpenAICompatibleModel:
         base = urlsplit(endpoint.base_url)
         path = base.path.rstrip("/").removesuffix("/chat/completions")
         self._url = base._replace(path=f"{path}/chat/completions").geturl()
-        self._place = f"{name} at {base.scheme}://{base.netloc.rpartition('@')[2]}{path}"
+        self._place = f"{name} at {origin(self._url)}{path}"
         self._pools: dict[asyncio.AbstractEventLoop, tuple[ClientSession, AsyncGenerator[object]]] = {}
 
     async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from harnest.adapters.telemetry.logs import switch
 from harnest.domain.authoring.logs import get_logger
-from harnest.domain.errors import HarnestError
+from harnest.domain.urls import require_url
 
 if TYPE_CHECKING:
     from harnest.adapters.telemetry.otlp import OtlpTracer
@@ -55,8 +55,5 @@ def _collector(environment: Mapping[str, str], signal: str) -> str | None:
     if protocol == "grpc":  # Often set for a whole cluster, so it is no reason to refuse to start.
         logger.warning("telemetry.not_exported", signal=signal, cause="Harnest sends http/protobuf, not grpc")
         return None
-    if not url.startswith(("http://", "https://")):
-        raise HarnestError(
-            f"{shared}_ENDPOINT (or {own}_ENDPOINT) must be a URL such as http://localhost:4318"
-        )
+    require_url(url, f"{shared}_ENDPOINT (or {own}_ENDPOINT)", "http://localhost:4318")
     return url

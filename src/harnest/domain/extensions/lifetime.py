@@ -2,15 +2,17 @@
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from harnest.domain.application.failures import blaming
 from harnest.domain.authoring.calling import call_inline
 from harnest.domain.authoring.invocation import ContextResourceError
 from harnest.domain.authoring.lease import Lessor
 from harnest.domain.authoring.logs import get_logger
 from harnest.domain.compilation.plan import ExtensionPlan
-from harnest.domain.errors import Diagnostic, HarnestError, InvalidProject, did_you_mean
+from harnest.domain.errors import Diagnostic, InvalidProject, did_you_mean
 from harnest.domain.extensions.base import Extension, ExtensionContext, ExtensionStartContext
 
 logger = get_logger("extensions")
@@ -53,7 +55,7 @@ class Extensions:
 
     @asynccontextmanager
     async def running(
-        self, *, framework: str, root_agent_name: str, storage: Callable[..., Any]
+        self, *, framework: str, root_agent_name: str, storage: Callable[..., Any], root: Path = Path()
     ) -> AsyncIterator[None]:
         """Start each in order. Every one whose start began is stopped, in reverse, whatever fails."""
         async with AsyncExitStack() as started:
@@ -66,12 +68,8 @@ class Extensions:
                     storage=storage,
                 )
                 started.push_async_callback(_stop, plan.name, extension)
-                try:
+                with blaming(f"{plan.path}/extension.py", root):
                     await call_inline(extension.start, context)
-                except Exception as error:
-                    raise HarnestError(
-                        f"The extension {plan.name!r} failed to start: {type(error).__name__}: {error}"
-                    ) from error
             yield
 
     def context(self, name: str, invocation: Lessor) -> ExtensionContext:

@@ -8,6 +8,7 @@ from pathlib import Path
 from harnest.domain.authoring.mcp import ConnectionSettings, MCPClient, Plugin
 from harnest.domain.errors import HarnestError
 from harnest.domain.proxies import proxy_for
+from harnest.domain.urls import require_url
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
@@ -46,6 +47,8 @@ class Surroundings:
             return Target(settings=settings, secrets=(), inherited=inherited, folder=folder, data_folder=data)
         variables = {} if client.literal else self._variables(name, settings)
         settings = _expanded(settings, variables)
+        if settings.transport != "stdio":
+            require_url(settings.url, f"The address of the MCP client {name!r}", "https://example.com/mcp")
         return Target(
             settings=settings,
             secrets=(*variables.values(), *dict(settings.headers).values(), *dict(settings.env).values()),

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.errors import HarnestError
+from harnest.domain.urls import require_url
 
 OPENAI_URL = "https://api.openai.com/v1"
 TIMEOUT_SECONDS = 600
@@ -49,19 +49,9 @@ def resolve(declared: LiteLLMModel, environment: Mapping[str, str]) -> tuple[str
                 f"Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set, so {name} cannot be called.\n"
                 "  Set the key for OpenAI, or the URL of another server, in the environment or in .env."
             )
-        keywords |= {"api_base": _checked(url or OPENAI_URL), "api_key": key or "not-required"}
+        require_url(url or OPENAI_URL, "OPENAI_BASE_URL (or api_base)", "http://localhost:11434/v1")
+        keywords |= {"api_base": url or OPENAI_URL, "api_key": key or "not-required"}
     return name, keywords
-
-
-def _checked(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
-    # The value stays out of the message: a key is sometimes pasted into the wrong variable.
-    raise HarnestError("OPENAI_BASE_URL (or api_base) must be a URL such as http://localhost:11434/v1")
 
 
 @dataclass(frozen=True, kw_only=True)

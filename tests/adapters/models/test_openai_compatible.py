@@ -1,0 +1,159 @@
+import asyncio
+import json
+import ssl
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harnest.adapters.models import openai_compatible
+from harnest.adapters.models.configured import ConfiguredModels
+from harnest.adapters.models.stream import StreamedCompletion
+from harnest.adapters.models.wire import request_body
+from harnest.domain.models.messages import Attachment, Message, ModelRequest, ToolCall
+from harnest.model import LiteLLMModel, ModelError
+from support.model_server import ModelServer, Raw
+
+HELLO = ModelRequest(messages=[Message(role="user", text="Hello")])
+
+
+def open_model(environment, **keywords):
+    return ConfiguredModels(environment).open(LiteLLMModel.from_openai_environment(num_retries=0, **keywords))
+
+
+def reply_to(step, request=HELLO, on_text=None):
+    with ModelServer(step) as server:
+        return asyncio.run(open_model(server.environment).complete(request, on_text))
+
+
+def events(*deltas, end="data: [DONE]\n\n"):
+    chunks = (json.dumps({"choices": [{"delta": delta}]}, ensure_ascii=False) for delta in deltas)
+    return Raw(("".join(f"data: {chunk}\n\n" for chunk in chunks) + end).encode(), "text/event-stream")
+
+
+def call_delta(name, arguments, **more):
+    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}, **more}]}
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.text(min_size=1), max_size=6), st.integers(1, 40), st.sampled_from([b"\n", b"\r\n"]))
+def test_a_stream_reads_the_same_however_the_network_cuts_it(pieces, size, newline):
+    body = (b": keep-alive\n\n" + events(*({"content": piece} for piece in pieces)).body).replace(
+        b"\n", newline
+    )
+    stream = StreamedCompletion()
+    assert [text for at in range(0, len(body), size) for text in stream.feed(body[at : at + size])] == pieces
+    assert stream.finished
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}])
+def test_calls_are_told_apart_by_id_when_a_server_does_not_number_them(index):
+    step = events(call_delta("a", '{"x": 1}', id="1", **index), call_delta("b", {"y": 2}, id="2", **index))
+    assert reply_to(step, on_text=print).tool_calls == (
+        ToolCall("1", "a", '{"x": 1}'),
+        ToolCall("2", "b", '{"y": 2}'),
+    )
+
+
+def test_missing_and_repeated_call_ids_are_replaced():
+    earlier = ToolCall("call_0", "a", "{}")
+    history = [Message(role="assistant", tool_calls=(earlier,)), Message(role="tool", answers=earlier)]
+    step = events(call_delta("a", "", id="call_0", index=0), call_delta("a", "", index=1))
+    calls = reply_to(step, ModelRequest(messages=history), print).tool_calls
+    assert len({earlier.id, *(call.id for call in calls)} - {None, ""}) == 3
+    assert [call.arguments for call in calls] == ["{}", "{}"]
+
+
+def test_signed_reasoning_goes_back_to_its_own_model_only():
+    signature = {"google": {"thought_signature": "abc"}}
+    step = events({"reasoning_content": "Hm"}, call_delta("a", "{}", id="1", extra_content=signature))
+    request = ModelRequest(messages=[reply_to(step, on_text=print).as_message()])
+    own, other = (
+        request_body(request, name, {}, stream=False)["messages"][0] for name in ("openai/test-model", "x/y")
+    )
+    assert (own["reasoning_content"], own["tool_calls"][0]["extra_content"]) == ("Hm", signature)
+    assert "abc" not in str(other) and "Hm" not in str(other)
+
+
+@pytest.mark.parametrize(
+    ("media_type", "part"),
+    [
+        ("text/csv", {"type": "text", "text": "f:\nhi"}),
+        ("audio/mpeg", {"type": "input_audio", "input_audio": {"data": "aGk=", "format": "mp3"}}),
+        (
+            "application/pdf",
+            {"type": "file", "file": {"file_data": "data:application/pdf;base64,aGk=", "filename": "f"}},
+        ),
+    ],
+)
+def test_each_kind_of_attachment_has_its_own_part(media_type, part):
+    attachment = Attachment(media_type=media_type, url=f"data:{media_type};base64,aGk=", name="f")
+    request = ModelRequest(messages=[Message(role="user", attachments=(attachment,))])
+    assert request_body(request, "m", {}, stream=False)["messages"][0]["content"] == [part]
+
+
+def test_a_server_that_cannot_stream_still_gives_its_text_to_the_reader():
+    pieces = []
+    reply_to(Raw(b'{"choices": [{"message": {"content": "All at once"}}]}'), on_text=pieces.append)
+    assert pieces == ["All at once"]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (Raw(b"<html>Sign in</html>", "text/html"), "did not send a chat completion: <html>Sign in"),
+        (Raw(b'{"choices": []}'), "did not send a chat completion"),
+        (Raw(b'{"error": {"message": "No credit"}}'), "No credit"),
+        (Raw(b"data: {broken\n\n", "text/event-stream"), "did not send a chat completion"),
+        (
+            events({"content": "Hi"}, end='data: {"error": {"message": "Out of memory"}}\n\n'),
+            "failed: Out of memory",
+        ),
+        (events({"content": "Half a sen"}, end=""), "before it was complete"),
+    ],
+)
+def test_what_is_not_a_whole_reply_is_an_error(step, message):
+    with pytest.raises(ModelError, match=message):
+        reply_to(step, on_text=print)
+
+
+def test_a_reply_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(openai_compatible, "MAX_REPLY_BYTES", 1000)
+    with pytest.raises(ModelError, match="limit of 1,000 bytes"):
+        reply_to("word " * 1000)
+
+
+def test_a_base_url_without_v1_gets_a_hint():
+    with ModelServer() as server, pytest.raises(ModelError, match=r"(?s)404.*ends in /v1"):
+        asyncio.run(open_model(server.environment, api_base=server.url.removesuffix("/v1")).complete(HELLO))
+
+
+def test_one_connection_serves_a_loop_and_the_model_outlives_that_loop():
+    async def twice(model):
+        await model.complete(HELLO, print)
+        await model.complete(HELLO)
+
+    with ModelServer() as server:
+        model = open_model(server.environment, api_base=f"{server.url}/?api-version=1")
+        asyncio.run(twice(model))
+        asyncio.run(twice(model))
+    assert (server.connections, server.paths) == (2, ["/v1/chat/completions?api-version=1"] * 4)
+
+
+def test_requests_go_through_the_proxy():
+    with ModelServer() as proxy:
+        environment = proxy.environment | {"HTTP_PROXY": proxy.url.removesuffix("/v1")}
+        asyncio.run(open_model(environment, api_base="http://model.invalid/v1").complete(HELLO))
+    assert proxy.paths == ["http://model.invalid/v1/chat/completions"]
+
+
+def test_a_certificate_that_nobody_vouches_for_is_refused(tmp_path):
+    pem = tmp_path / "server.pem"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=127.0.0.1"
+    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with ModelServer(tls=tls) as server, pytest.raises(ModelError, match="SSL_CERT_FILE"):
+        asyncio.run(open_model(server.environment).complete(HELLO))
+    assert not server.requests

@@ -1,0 +1,99 @@
+import asyncio
+import subprocess
+import sys
+from contextlib import closing, suppress
+
+import pytest
+
+from harnest.adapters.telemetry.tracer import SilentTracer, open_tracer
+from harnest.domain.models.messages import ModelReply, Usage
+from harnest.domain.turn.record import TurnRecord
+from harnest.logging import get_logger
+from harnest.tracing import current_trace_ids, get_tracer, span, traced
+from support.collector import Collector, attributes
+
+ENDPOINT = {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:4318"}
+early = get_tracer("made.before.configuration")
+
+
+@traced("lookup", attributes={"table": "orders"})
+async def lookup():
+    with early.start_as_current_span("query"):
+        get_logger().warning("slow", rows=3)
+        return current_trace_ids()
+
+
+def test_a_turn_is_exported_as_one_trace_with_no_content():
+    record = TurnRecord(id="resp_1", user_id="private-user", session_id="private-session", input="private")
+    with (
+        Collector() as collector,
+        closing(open_tracer(collector.environment, "shop")) as tracer,
+        tracer.span("turn", "clerk", record=record),
+    ):
+        with tracer.span("model", "openai/org/m", agent="clerk") as model:
+            model.set(reply=ModelReply(text="private", usage=Usage(3, 4, 7)))
+        with tracer.span("tool", "find", agent="clerk", call_id="c1", arguments={"q": "private"}) as tool:
+            ids = asyncio.run(lookup())
+            with suppress(KeyError), span("risky", password="private", sizes=[1, 2], none=None):
+                raise KeyError("private")
+            tool.set(result="private")
+
+    assert b"private" not in collector.received
+    assert collector.services == {"shop"}
+    names = {each.span_id: each.name for each in collector.spans}
+    assert {each.name: names.get(each.parent_span_id) for each in collector.spans} == {
+        "invoke_agent clerk": None,
+        "chat openai/org/m": "invoke_agent clerk",
+        "execute_tool find": "invoke_agent clerk",
+        "lookup": "execute_tool find",
+        "query": "lookup",
+        "risky": "execute_tool find",
+    }
+    assert attributes(collector.span("chat openai/org/m")) == {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.agent.name": "clerk",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": "org/m",
+        "gen_ai.usage.input_tokens": 3,
+        "gen_ai.usage.output_tokens": 4,
+    }
+    assert attributes(collector.span("risky")) == {
+        "password": "***",
+        "sizes": "[1, 2]",
+        "error.type": "KeyError",
+    }
+    (log,) = collector.logs
+    assert (log.body.string_value, attributes(log), (log.trace_id.hex(), log.span_id.hex())) == (
+        "slow",
+        {"rows": 3},
+        ids,
+    )
+
+
+def test_authored_spans_work_with_no_collector():
+    assert asyncio.run(lookup()) is None
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"HARNEST_OTEL_ENABLED": "false"},
+        {"OTEL_SDK_DISABLED": "true"},
+        {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"},
+    ],
+)
+def test_export_can_be_stopped(setting):
+    assert isinstance(open_tracer(ENDPOINT | setting, "shop"), SilentTracer)
+
+
+def test_nothing_is_imported_for_what_an_agent_does_not_use():
+    agent = """
+import sys
+from harnest.adapters.mcp.servers import SdkServers
+from harnest.adapters.models.configured import ConfiguredModels
+from harnest.adapters.telemetry.tracer import open_tracer
+import harnest.extensions, harnest.logging, harnest.mcp, harnest.model, harnest.sandbox, harnest.testing
+SdkServers({}), ConfiguredModels({}), open_tracer({}, "shop")
+print(sorted({"aiohttp", "litellm", "mcp", "opentelemetry"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", agent], text=True) == "[]\n"
