@@ -83,7 +83,9 @@ class Document:
         try:
             return model.model_validate(data)
         except ValidationError as error:
-            faults = (self.fault(at + key, *words) for key, *words in explain(error, model, data))
+            faults = (
+                self.fault(at + key, cause, repair) for key, cause, repair in explain(error, model, data)
+            )
             raise InvalidProject(sorted(faults, key=lambda fault: fault.line or 0)) from None
 
     def _with_typed_text(self, data: Any, error: ValidationError, at: Key) -> Any:

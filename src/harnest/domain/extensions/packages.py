@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
@@ -204,11 +203,13 @@ class Package:
 def _capability_of(decorator: str) -> str | None:
     from harnest.domain.authoring import lifecycle
 
-    named = {
-        "harnest.context.provider": lifecycle.PROVIDER,
-        "harnest.lifecycle.storage.custom": lifecycle.CUSTOM_STORAGE,
-    }
-    role: object = named.get(decorator)
-    if role is None and decorator.startswith("harnest.lifecycle."):
-        role = reduce(lambda owner, name: getattr(owner, name, None), decorator.split(".")[2:], lifecycle)
+    if decorator == "harnest.context.provider":
+        return lifecycle.PROVIDER.capability
+    if decorator == "harnest.lifecycle.storage.custom":
+        return lifecycle.CUSTOM_STORAGE.capability
+    if not decorator.startswith("harnest.lifecycle."):
+        return None
+    role: object = lifecycle
+    for name in decorator.split(".")[2:]:
+        role = getattr(role, name, None)
     return role.capability if isinstance(role, lifecycle.Role) else None

@@ -44,7 +44,7 @@ class Listing(Format):
 
 class _Catalogue(Format):
     version: Literal[1] = 1
-    listed_at: float
+    fetched: float
     names: list[str]
     examined: dict[str, Listing | None] = {}
     """None for a distribution that is no extension."""
@@ -64,7 +64,7 @@ class ExtensionSearch:
         with self._indexes.open(folder) as index, step(self._progress, f"Searching {index.description}"):
             path = self._cache / f"{hashlib.sha256(index.description.encode()).hexdigest()[:16]}.json"
             catalogue = (None if refresh else self._cached(path)) or _Catalogue(
-                listed_at=time.time(), names=index.names(DISTRIBUTION_PREFIX)
+                fetched=time.time(), names=index.names(DISTRIBUTION_PREFIX)
             )
             found = self._matches(index, catalogue, query.strip(), limit)
         with suppress(OSError):  # the next search is only slower
@@ -74,7 +74,7 @@ class ExtensionSearch:
     def _cached(self, path: Path) -> _Catalogue | None:
         with suppress(OSError, ValueError):
             catalogue = _Catalogue.model_validate_json(self._files.read(path))
-            if 0 <= time.time() - catalogue.listed_at < CACHE_SECONDS:
+            if 0 <= time.time() - catalogue.fetched < CACHE_SECONDS:
                 return catalogue
         return None
 

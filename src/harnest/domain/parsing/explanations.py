@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from harnest.domain.errors import did_you_mean
-from harnest.domain.parsing.source import Key, uncapitalised
+from harnest.domain.parsing.source import Key, holds, uncapitalised
 
 _SHAPES = {
     "text": ("string_type",),
@@ -51,9 +51,9 @@ def key_of(detail: ErrorDetails, data: Any) -> Key:
     """The error's location without the labels that pydantic adds for a union's members."""
     key: list[str | int] = []
     for part in detail["loc"]:
-        if (isinstance(data, dict) and part in data) or (isinstance(data, list) and isinstance(part, int)):
+        if holds(data, part):
             key.append(part)
-            data = data[part] if isinstance(data, dict) or int(part) < len(data) else None  # type: ignore[call-overload]
+            data = data[part]
     is_missing = detail["type"] == "missing" and isinstance(detail["loc"][-1], str)
     return (*key, detail["loc"][-1]) if is_missing else tuple(key)
 

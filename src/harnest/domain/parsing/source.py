@@ -30,6 +30,12 @@ def dotted(key: Key) -> str | None:
     return text.removeprefix(".") or None
 
 
+def holds(container: Any, part: str | int) -> bool:
+    if isinstance(container, list):
+        return isinstance(part, int) and 0 <= part < len(container)
+    return isinstance(container, dict) and part in container
+
+
 def refusal(
     path: str, cause: str, repair: str | None = None, *, line: int | None = None, key: Key = ()
 ) -> InvalidProject:

@@ -232,4 +232,5 @@ def _steps(steps: list[dict[str, Any]]) -> Iterator[Change]:
         if "source" in step:
             yield Move(**step)
         else:
-            yield Write(**step | {"content": None if step["content"] is None else b64decode(step["content"])})
+            content = None if step["content"] is None else b64decode(step["content"])
+            yield Write(step["path"], content, step["revision"], step["mode"])

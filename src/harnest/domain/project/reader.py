@@ -145,7 +145,7 @@ class ProjectReader:
         if card := self._optional(layout.CARD_FILE, lambda file: file.validate(AgentCard)):
             return card.model_dump(mode="json", exclude_none=True)
         module = self._tree.modules.get(root.path)
-        description = module and text_argument(bindings(module).get(root.name), "description")
+        description = text_argument(bindings(module).get(root.name), "description") if module else None
         return derived_card(name, title, description, dependencies.version)
 
     def _check_the_rest(self, plan: ApplicationPlan, dependencies: Dependencies | None) -> None:

@@ -5,10 +5,10 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from harnest.domain.errors import InvalidProject
-from harnest.domain.parsing.source import Key, refusal
+from harnest.domain.parsing.source import Key, holds, refusal
 from harnest.domain.parsing.yaml import compose, parse
 
 _PLAIN = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)$)[a-z_/][\w/.-]*(?: [\w/.-]+)*", re.IGNORECASE)
@@ -30,7 +30,7 @@ def remove_key(text: str, key: Key, *, path: str) -> str:
     before = _data(text, path)
     after = deepcopy(before)
     parent = _parent(after, key, path)
-    if not _has(parent, key[-1]):
+    if not holds(parent, key[-1]):
         return text
     del parent[key[-1]]
     return _rewrite(text, path, key, before, after)
@@ -54,16 +54,10 @@ def _data(text: str, path: str) -> Any:
     return {} if data is None else data
 
 
-def _has(container: Any, part: str | int) -> bool:
-    if isinstance(container, list):
-        return isinstance(part, int) and 0 <= part < len(container)
-    return part in container
-
-
 def _parent(data: Any, key: Key, path: str) -> Any:
     for depth, part in enumerate(key):
         is_last = depth == len(key) - 1
-        fits_list = isinstance(data, list) and (_has(data, part) or (is_last and part == len(data)))
+        fits_list = isinstance(data, list) and (holds(data, part) or (is_last and part == len(data)))
         if not (fits_list or (isinstance(data, dict) and isinstance(part, str))):
             raise refusal(path, f"has no place for {part!r}, as it is not a mapping", key=key[:depth])
         if not is_last:
@@ -99,6 +93,10 @@ def _is_filled(value: Any) -> bool:
     return isinstance(value, dict | list) and bool(value)
 
 
+def _is_block(node: Node) -> bool:
+    return isinstance(node, CollectionNode) and not node.flow_style
+
+
 def _block(value: dict[str, Any] | list[Any], indent: str) -> str:
     inner = indent + "  "
     if isinstance(value, list):
@@ -130,7 +128,7 @@ class _Splicer:
         """`slot` is just past the colon or dash that `node` follows; `indent` is that line's."""
         if _same(before, after):
             return
-        is_block = not isinstance(node, ScalarNode) and not node.flow_style
+        is_block = _is_block(node)
         if is_block and type(before) is type(after) and after:
             change = self._change_mapping if isinstance(node, MappingNode) else self._change_list
             change(node, before, after)
@@ -186,7 +184,7 @@ class _Splicer:
         """Where the value's own text ends. The parser's marks run on over comments and blank lines."""
         if isinstance(node, ScalarNode) and not node.value and not node.style:
             return slot
-        if isinstance(node, ScalarNode) or node.flow_style or node.start_mark.index < slot:
+        if not _is_block(node) or node.start_mark.index < slot:
             end = node.end_mark.index if node.start_mark.index >= slot else slot  # else it is an alias
             while end > slot and self._text[end - 1].isspace():
                 end -= 1

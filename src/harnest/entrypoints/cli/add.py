@@ -29,7 +29,7 @@ def _from_template(kind: str, summary: str, *options: Any, then: str | None = No
     @click.argument("name")
     @project_option
     @pass_application
-    def add(app: Application, name: str, root: Path, **choices: Any) -> None:
+    def add(app: Application, /, name: str, root: Path, **choices: Any) -> None:
         apply_and_list(app, root, app.container.scaffolds().capability(root, kind, name, **choices))
         if then:
             app.note(then.format(name=name.replace("-", "_")))
@@ -67,7 +67,7 @@ _from_template("context", "A value that tools read, made for each invocation.")
 @owner_option
 @project_option
 @pass_application
-def add_mcp(app: Application, name: str, root: Path, owner: str, **settings: Any) -> None:
+def add_mcp(app: Application, /, name: str, root: Path, owner: str, **settings: Any) -> None:
     """A client for a remote MCP server.
 
     \b

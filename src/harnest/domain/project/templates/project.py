@@ -178,7 +178,7 @@ MANAGED_GUIDES = {
     "    harnest add mcp docs --url http://localhost:8000/mcp",
     "skills": "Instructions that the model loads on demand: `<name>/SKILL.md`, with\n"
     "any files it refers to.\n\n    harnest add skill refund-policy",
-    "sandbox": "Places where tools can run untrusted code. An agent may use those it lists in `sandboxes=`.\n\n"
+    "sandbox": "Places where tools run untrusted code. An agent may use those it lists in `sandboxes=`.\n\n"
     "    harnest add sandbox scratch",
     "plugins": "Agent Plugins: packages of skills and MCP servers.\n\n    harnest plugins install PATH",
 }
