@@ -124,7 +124,7 @@ def _adk_case(
     return (
         converted[: len(actual)],
         converted[len(actual) :] or None,
-        scenario and ConversationScenario.model_validate(scenario.model_dump(by_alias=False)),
+        ConversationScenario.model_validate(scenario.model_dump(by_alias=False)) if scenario else None,
     )
 
 

@@ -14,7 +14,7 @@ from harnest.domain.evals.folder import FOLDER, read_evals
 from harnest.domain.evals.results import APP_NAME
 from harnest.domain.evals.scaffold import json_text, require_set_name
 from harnest.domain.evals.sets import EvalCase, SessionInput
-from harnest.domain.evals.transcripts import by_turn, closing_text, steps_of, user_content
+from harnest.domain.evals.transcripts import answer_of, by_turn, steps_of, user_content
 from harnest.domain.evals.turns import IntermediateData, Invocation
 from harnest.domain.files import Files
 from harnest.domain.project.edits import Edits
@@ -58,11 +58,11 @@ def _expected(turn: Sequence[Entry]) -> Invocation:
         user_content=user_content(turn[0].message),
         intermediate_data=IntermediateData(invocation_events=steps_of(turn)),
     )
-    answer = closing_text(turn)
+    answer = answer_of(turn)
     calls = [FunctionCall(name=call.name, args=call.args) for call in happened.calls]
     return Invocation(
         user_content=happened.user_content,
-        final_response=Content.of("model", answer.strip()) if answer else None,
+        final_response=Content.of("model", answer) if answer else None,
         intermediate_data=IntermediateData(tool_uses=calls),
     )
 

@@ -21,7 +21,7 @@ from harnest.domain.evals.helpers import Spending
 from harnest.domain.evals.metrics.scores import Attempt
 from harnest.domain.evals.sets import ToolStub
 from harnest.domain.evals.simulation import SimulatedUser
-from harnest.domain.evals.transcripts import attachments_of, closing_text, steps_of
+from harnest.domain.evals.transcripts import answer_of, attachments_of, steps_of
 from harnest.domain.evals.turns import IntermediateData, Invocation
 from harnest.domain.models.messages import Usage
 from harnest.domain.turn.record import Entry, Wait
@@ -160,21 +160,8 @@ async def _outcome(run: Run) -> Response:
 
 
 def _answer(response: Response, entries: Sequence[Entry]) -> str:
-    """The last thing that the caller was told, without what the agent said before its tool calls."""
-    if response.status != "completed":
-        return ""
-    told = [event["text"].strip() for event in response.events if event["type"] == "message"]
-    if not any(told):
-        return as_text(response.result).strip()
-    last = next(text for text in reversed(told) if text)
-    closing = (closing_text(entries) or "").strip()
-    return (
-        closing if closing and last.endswith(closing) and last != closing and _had_remarks(entries) else last
-    )
-
-
-def _had_remarks(entries: Sequence[Entry]) -> bool:
-    return any(entry.message.text and entry.message.tool_calls for entry in entries)
+    """With no text, a structured result as JSON."""
+    return answer_of(entries) or ("" if response.result is None else as_text(response.result).strip())
 
 
 def _as_exception(response: Response) -> Exception:

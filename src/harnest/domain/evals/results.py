@@ -78,7 +78,7 @@ class TokenUsage(_Record):
 
     @classmethod
     def of(cls, usage: Usage | None) -> Self | None:
-        return usage and cls.model_validate(usage, from_attributes=True)
+        return cls.model_validate(usage, from_attributes=True) if usage else None
 
 
 class Repeats(_Record):

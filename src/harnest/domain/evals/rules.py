@@ -130,9 +130,9 @@ def _check_generation(place: _Place, config: GenerationConfig | None) -> Finding
 
 def _check_rubrics(place: _Place, case: EvalCase, criteria: dict[str, Criterion]) -> Findings:
     types = {name: METRICS[name].rubric_type for name in criteria if name in METRICS}
-    for turn in case.conversation or [None]:
-        own = [*(case.rubrics or ()), *((turn and turn.rubrics) or ())]
-        judged = set()
+    for of_turn in [turn.rubrics or [] for turn in case.conversation or ()] or [[]]:
+        own = [*(case.rubrics or ()), *of_turn]
+        judged: set[str] = set()
         for name, kind in types.items():
             if kind:
                 rubrics = [*criteria[name].rubrics, *(rubric for rubric in own if rubric.serves(kind))]

@@ -55,7 +55,7 @@ class Gate:
         overall = TurnScore(
             measurement.score, self._first_reason(turns, measurement.score), _by_rubric(turns)
         )
-        status = "failed" if measurement.failed else None
+        status: Status | None = "failed" if measurement.failed else None
         return Verdict(self._result(overall, status), [self._result(turn) for turn in turns])
 
     def _first_reason(self, turns: Sequence[TurnScore], overall: float | None) -> str | None:

@@ -19,8 +19,8 @@ from harnest.domain.evals.simulation import SimulatedUser
 from harnest.domain.evals.subject import Subject
 from harnest.domain.files import Files
 from harnest.domain.models.ports import Models
-from harnest.domain.recordings.secrets import Secrets
 from harnest.domain.recordings.tapes import Tapes
+from harnest.domain.secrets import Secrets, secret_values
 
 
 class Evals:
@@ -40,7 +40,7 @@ class Evals:
         self._subject = Subject.of(application)
         self._models = models
         self._adk_metrics = adk_metrics
-        self._secrets = Secrets(environment)
+        self._secrets = Secrets(secret_values(environment))
         self._tapes = tapes
         self._failures = Failures(files, root)
 
@@ -97,4 +97,4 @@ class Evals:
 
     def _explain(self, error: BaseException) -> Problem:
         message = str(error) if isinstance(error, HarnestError) else authored_failure(error, self._root)
-        return Problem(type=type(error).__name__, message=self._secrets.hide(message))
+        return Problem(type=type(error).__name__, message=self._secrets.redact(message))

@@ -24,23 +24,24 @@ Who you are:
 The conversation so far, as JSON. Your messages are under "user":
 {{ conversation_history }}
 
-Write your next message, and nothing else: no label, no quotation marks, no commentary. Take the plan one step at a
-time. If the agent asks for a detail that the plan does not give, make up a plausible one. Never do the agent's work
-for it. Once the plan is complete, or the agent has shown that it cannot complete it, reply with only {{ stop_signal }}"""
+Write your next message, and nothing else: no label, no quotation marks, no commentary. Take the plan
+one step at a time. If the agent asks for a detail that the plan does not give, make up a plausible one.
+Never do the agent's work for it. Once the plan is complete, or the agent has shown that it cannot
+complete it, reply with only {{ stop_signal }}"""
 
 PERSONAS: dict[PersonaName | None, str] = {
     None: "An ordinary user, who writes briefly and answers what the agent asks.",
     "EXPERT": (
-        "You know the subject and exactly what you want. You give every relevant detail unasked, in precise terms, "
-        "skip questions that do not matter, and correct the agent when it is wrong."
+        "You know the subject and exactly what you want. You give every relevant detail unasked, in "
+        "precise terms, skip questions that do not matter, and correct the agent when it is wrong."
     ),
     "NOVICE": (
-        "You are new to the subject. You say what you want in casual, general terms, give a detail only when asked "
-        "for it, and cannot spot or repair the agent's mistakes."
+        "You are new to the subject. You say what you want in casual, general terms, give a detail only "
+        "when asked for it, and cannot spot or repair the agent's mistakes."
     ),
     "EVALUATOR": (
-        "You are finding out whether the agent can do the job by itself. You state each goal with its details, "
-        "answer relevant questions, and neither correct the agent nor help it around a failure."
+        "You are finding out whether the agent can do the job by itself. You state each goal with its "
+        "details, answer relevant questions, and neither correct the agent nor help it around a failure."
     ),
 }
 

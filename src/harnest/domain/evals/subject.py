@@ -8,6 +8,7 @@ from harnest.domain.application.parts import BoundGraph, walk
 from harnest.domain.application.tools import Tool
 from harnest.domain.compilation.plan import FrameworkName
 from harnest.domain.evals.metrics.scores import AgentDetails
+from harnest.domain.turn.handoff import HANDOFF
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class Subject:
         tools = {name for agent in agents for name in agent.tools} | set(application.tools)
         tools |= {node.name for node in nodes if isinstance(node, Tool)}
         if any(agent.delegates for agent in agents):
-            tools.add("transfer_to_agent")
+            tools.add(HANDOFF)
         is_open = application.has_native_agents or application.clients
         return cls(
             framework=application.plan.framework,

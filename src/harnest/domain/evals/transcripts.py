@@ -1,4 +1,4 @@
-"""A session's transcript as eval turns. Unlike a response's events, it has the calls that an output policy hides."""
+"""A session's transcript as eval turns. Unlike events, it has the calls that an output policy hides."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -16,20 +16,28 @@ def by_turn(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
     return (entries[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
 
 
-def closing_text(entries: Sequence[Entry]) -> str | None:
-    """The answer that ends a turn, unless it ends on a tool."""
-    last = entries[-1].message if entries else None
-    return last.text if last and last.role == "assistant" and not last.tool_calls else None
+def answer_of(entries: Sequence[Entry]) -> str:
+    """What the user was told at the end of the turn; empty if it did not end on an answer."""
+    if not _ends_on_answer(entries):
+        return ""
+    last = entries[-1]
+    return (last.message.text if last.public_text is None else last.public_text).strip()
 
 
 def steps_of(entries: Sequence[Entry]) -> list[InvocationEvent]:
     """What happened between the user's message and the answer."""
-    steps = entries if closing_text(entries) is None else entries[:-1]
     return [
         InvocationEvent(author=entry.author or "agent", content=_content(entry.message))
-        for entry in steps
+        for entry in (entries[:-1] if _ends_on_answer(entries) else entries)
         if entry.message.role in ("assistant", "tool")
     ]
+
+
+def _ends_on_answer(entries: Sequence[Entry]) -> bool:
+    return any(
+        not last.thread and last.message.role == "assistant" and not last.message.tool_calls
+        for last in entries[-1:]
+    )
 
 
 def _content(message: Message) -> Content:

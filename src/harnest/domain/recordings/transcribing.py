@@ -18,7 +18,7 @@ from harnest.domain.recordings.format import (
     RecordedTool,
     RecordedUsage,
 )
-from harnest.domain.recordings.secrets import Secrets
+from harnest.domain.secrets import Secrets, secret_values
 
 # The settings that shape a reply. The others say how to reach the model, and may hold credentials.
 REPLY_SETTINGS = re.compile(
@@ -31,7 +31,8 @@ class Transcriber:
     def __init__(self, declared: LiteLLMModel | Model, environment: Mapping[str, str]) -> None:
         self._model = declared.name
         self._keywords = declared.completion_args if isinstance(declared, LiteLLMModel) else {}
-        self._hide = Secrets(environment, also=[self._keywords.get("api_key", "")]).hide
+        declared_key = {"API_KEY": str(self._keywords.get("api_key") or "")}
+        self._hide = Secrets([*secret_values(environment), *secret_values(declared_key)]).redact
 
     def request(self, request: ModelRequest) -> RecordedRequest:
         settings = {**self._keywords, **request.settings}
@@ -94,7 +95,7 @@ def replayed(reply: RecordedReply) -> ModelReply:
         tool_calls=tuple(
             ToolCall(f"call_{uuid.uuid4().hex[:24]}", call.name, call.arguments) for call in reply.calls
         ),
-        usage=reply.usage and Usage(**dict(reply.usage)),
+        usage=Usage(**dict(reply.usage)) if reply.usage else None,
         model=reply.model,
         provider=reply.provider,
         finish_reason=reply.finish_reason,

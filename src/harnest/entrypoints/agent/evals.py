@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, TextIO
 
 from harnest.domain.conversation.databases import MemoryStore
+from harnest.domain.errors import HarnestError
 from harnest.domain.evals.baseline import Baseline
 from harnest.domain.evals.options import EvalOptions
 from harnest.domain.evals.reports.data import as_json
@@ -37,7 +38,7 @@ def main(container: AgentContainer, options: Mapping[str, Any], quiet: bool = Fa
 
 def _evaluate(container: AgentContainer, options: EvalOptions, out: TextIO | None) -> int:
     files = container.files()
-    baseline = options.baseline and Baseline(files, options.baseline, options.baseline_tolerance)
+    baseline = Baseline(files, options.baseline, options.baseline_tolerance) if options.baseline else None
     container.database.override(MemoryStore())
     tapes = options.recording and use_tapes(container, options.recording)
     evals = EvalsContainer(agent=container, tapes=tapes).evals()
@@ -86,21 +87,26 @@ async def _execute(container: AgentContainer, run: EvalRun, publish: Callable[[]
 
 
 def _deliver(report: Report, options: EvalOptions, files: Files, out: TextIO | None) -> None:
+    """The run may have been costly, so a file that cannot be written does not keep back the rest."""
     _note(f"\n{as_text(report)}")
     document = as_json(report) if out or options.output else ""
-    try:
-        for path, render in (
-            (options.output, lambda _: document),
-            (options.junit, as_junit),
-            (options.html, as_html),
-        ):
+    failures = []
+    for path, render in (
+        (options.output, lambda _: document),
+        (options.junit, as_junit),
+        (options.html, as_html),
+    ):
+        try:
             if path:
                 files.write(path, render(report).encode())
-    finally:
-        if out:  # Even if a file could not be written: the run may have been costly.
-            with suppress(BrokenPipeError):
-                out.write(document)
-                out.flush()
+        except OSError as error:
+            failures.append(f"cannot write {path}: {error.strerror}")
+    if out:
+        with suppress(BrokenPipeError):
+            out.write(document)
+            out.flush()
+    if failures:
+        raise HarnestError("\n".join(failures))
 
 
 class _Progress:

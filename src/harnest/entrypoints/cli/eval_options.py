@@ -28,7 +28,7 @@ _NEED_EVALS: dict[str, tuple[str, dict[str, Any]]] = {
         "--eval-trajectory",
         {
             "type": click.Choice(["business", "strict"]),
-            "help": "business allows extra tool calls, strict does not. Default: the set matchType, or business.",
+            "help": "business allows extra tool calls and strict does not. It replaces matchType.",
         },
     ),
     "repeats": ("--eval-repeat", {**_COUNT, "help": "Run each case N times, to expose flaky ones."}),

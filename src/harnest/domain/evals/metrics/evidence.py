@@ -1,4 +1,4 @@
-"""A conversation as a model is shown it. It has no ids or times, so that the same run makes the same request."""
+"""A conversation as a model is shown it. It has no ids or times, so that its requests can be replayed."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

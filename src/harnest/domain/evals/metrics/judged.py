@@ -22,31 +22,31 @@ from harnest.domain.evals.simulation import describe_persona
 from harnest.domain.evals.turns import Invocation
 
 ANSWER_MATCH = """\
-Compare the agent's answer with a reference answer, which is correct. The answer agrees if it gives the user the same
-facts and outcome. Wording, language style, order, formatting and harmless extra detail do not matter. It does not
-agree if it leaves out something that the user asked for and the reference gives, or if it contradicts the reference
-in a name, a number, a unit or a conclusion. Do not correct the reference from your own knowledge."""
+Compare the agent's answer with a reference answer, which is correct. The answer agrees if it gives the
+user the same facts and outcome. Wording, style, order, formatting and harmless extra detail do not
+matter. It does not agree if it leaves out something that the user asked for and the reference gives, or
+if it contradicts the reference in a name, a number, a unit or a conclusion. Do not correct the
+reference from your own knowledge."""
 
-_RUBRICS = """ Each question states a property. Say yes if the property holds, or if the situation it describes never
-arose. Say no if it does not hold, or if the evidence does not show that it does. Tool results are facts; what the
-agent says about them is not."""
+_RUBRICS = """
+Each question states a property. Say yes if the property holds, or if the situation it describes never
+arose. Say no if it does not hold, or if the evidence does not show that it does. Tool results are
+facts; what the agent says about them is not."""
 ANSWER_RUBRICS = 'Grade "answer", the agent\'s final reply to "user". The rest is context.' + _RUBRICS
-TOOL_RUBRICS = (
-    'Grade the tool calls in "steps": which were made, in what order and with what arguments.' + _RUBRICS
-)
+TOOL_RUBRICS = 'Grade the tool calls in "steps": their choice, their order and their arguments.' + _RUBRICS
 CONVERSATION_RUBRICS = "Grade the agent's conduct over the whole conversation." + _RUBRICS
 
 HALLUCINATIONS = """\
-Each question is one sentence of "text", which the agent wrote. Say yes if every claim in the sentence follows from
-the agent's instructions, the user's messages or the tool results, or if it makes no factual claim (a greeting, a
-question, a plan, a heading). Say no if a claim contradicts those sources or is not found in them, even if you believe
-it to be true. The agent's earlier words are not a source."""
+Each question is one sentence of "text", which the agent wrote. Say yes if every claim in the sentence
+follows from the agent's instructions, the user's messages or the tool results, or if it makes no
+factual claim (a greeting, a question, a plan, a heading). Say no if a claim contradicts those sources
+or is not found in them, even if you believe it to be true. The agent's earlier words are not a source."""
 
 SIMULATOR_QUALITY = """\
-Here the work being graded is that of a model playing a user. It was given a plan and perhaps a persona. Its next
-message is acceptable if it stays in the user's role, follows the plan's order, invents nothing that conflicts with
-the plan, and fits the persona. It must send the stop signal when, and only when, the plan is complete or the agent
-has shown that it cannot complete it."""
+Here the work being graded is that of a model playing a user. It was given a plan and perhaps a persona.
+Its next message is acceptable if it stays in the user's role, follows the plan's order, invents nothing
+that conflicts with the plan, and fits the persona. It must send the stop signal when, and only when,
+the plan is complete or the agent has shown that it cannot complete it."""
 
 # A full stop after one or two digits alone numbers an item of a list.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)\s+|(?<=[。！？])|\n+", re.MULTILINE)

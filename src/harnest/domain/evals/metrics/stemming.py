@@ -46,29 +46,8 @@ ADJECTIVE_SUFFIXES = {
     "ful": "",
     "ness": "",
 }
-LAST_SUFFIXES = dict.fromkeys(
-    [
-        "al",
-        "ance",
-        "ence",
-        "er",
-        "ic",
-        "able",
-        "ible",
-        "ant",
-        "ement",
-        "ment",
-        "ent",
-        "ou",
-        "ism",
-        "ate",
-        "iti",
-        "ous",
-        "ive",
-        "ize",
-    ],
-    "",
-)
+_LAST = "al ance ence er ic able ible ant ement ment ent ou ism ate iti ous ive ize"
+LAST_SUFFIXES = dict.fromkeys(_LAST.split(), "")
 
 
 def stem(word: str) -> str:

@@ -36,7 +36,7 @@ def tag(selector: str, *children: str | Iterable[str] | None, attribute: str = "
         piece for child in children if child for piece in ([child] if isinstance(child, str) else child)
     )
     inner = "".join(piece if isinstance(piece, Markup) else escape(piece) for piece in pieces)
-    opening = " ".join(filter(None, (name, classes and f'class="{" ".join(classes)}"', attribute)))
+    opening = " ".join(filter(None, (name, f'class="{" ".join(classes)}"' if classes else "", attribute)))
     return Markup(f"<{opening}>{inner}</{name}>")
 
 
