@@ -9,6 +9,7 @@ from harnest.domain.authoring.approval import ApprovalPolicy
 from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.authoring.hooks import HookContext
 from harnest.domain.authoring.invocation import ContextUnavailableError
+from harnest.domain.authoring.lease import usable
 from harnest.domain.turn.record import SessionState
 
 if TYPE_CHECKING:
@@ -54,8 +55,10 @@ class Invocation:
         return self.scope.active
 
     def require_active(self) -> None:
-        if not self.scope.active:
-            raise ContextUnavailableError("This handle belongs to an invocation that has ended")
+        if not usable(self):
+            raise ContextUnavailableError(
+                "This handle belongs to another invocation, or to one that has ended"
+            )
 
     def entering(self, part: "Part") -> "Invocation":
         return Invocation(self.runtime, self.scope, part)

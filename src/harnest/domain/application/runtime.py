@@ -176,6 +176,7 @@ class Runtime:
         extensions = application.extensions.running(
             framework=application.plan.framework,
             root_agent_name=application.name,
+            root=application.folder,
             storage=partial(named, "custom store", self.stores),
         )
         await stack.enter_async_context(extensions)

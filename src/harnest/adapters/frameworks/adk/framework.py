@@ -21,8 +21,8 @@ from harnest.domain.models.ports import Model
 class AdkFramework:
     def __init__(self) -> None:
         self._plugins: list[BasePlugin] = []
-        # ADK warns of what a turn does on purpose: a branch that ends, a run cancelled at a wait.
-        logging.getLogger("google_adk.google.adk.workflow").setLevel(logging.ERROR)
+        # ADK warns of what a turn does on purpose, like ending a branch, and logs errors that it raises too.
+        logging.getLogger("google_adk.google.adk.workflow").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", message=r"\[EXPERIMENTAL\]")
 
     def extend(self, extension: object) -> None:

@@ -40,6 +40,7 @@ class AdkNative:
         session = self._runner.session(run.invocation, events=history, state=deepcopy(run.state))
         config = RunConfig(streaming_mode=StreamingMode.SSE if run.live else StreamingMode.NONE)
         output: Any = None
+        event = Event(author=run.name)
         asked: dict[str | None, types.FunctionCall] = {}
         async with aclosing(self._runner.events(session, _message(run), config)) as events:
             async for event in events:
@@ -50,6 +51,8 @@ class AdkNative:
                 }
                 for response in event.get_function_responses():
                     asked.pop(response.id, None)
+        if event.error_code and not event.content:  # Not sooner: ADK may retry, or raise the real error.
+            raise ModelError(f"{event.author}: {event.error_code}: {event.error_message}")
         stored.extend(event.model_dump_json(exclude_none=True) for event in session.events[len(stored) :])
         run.questions = [_question(call) for call in asked.values()]
         return output
@@ -57,8 +60,6 @@ class AdkNative:
 
 async def _mirror(event: Event, run: NativeRun) -> str:
     """Report an event to the turn. Returns the text of a finished reply."""
-    if event.error_code and not event.content:
-        raise ModelError(f"{event.author}: {event.error_code}: {event.error_message}")
     reply = translation.from_native_response(event)
     if event.partial:
         await run.piece(event.author, reply.text)

@@ -16,6 +16,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
 
 from harnest.adapters.frameworks.langgraph import translation
+from harnest.adapters.frameworks.langgraph.blocking import wait_for
 from harnest.adapters.frameworks.langgraph.model import LangChainModel, model_settings, native_model
 from harnest.domain.application.tools import Tool
 from harnest.domain.authoring.calling import call_off_loop
@@ -125,9 +126,7 @@ async def _apply(hook: Any, handler: Handler, request: Any) -> Any:
 
 async def _apply_in_thread(hook: Any, handler: Any, request: Any) -> Any:
     loop = asyncio.get_running_loop()
-    return await call_off_loop(
-        hook, request, lambda inner: asyncio.run_coroutine_threadsafe(handler(inner), loop).result()
-    )
+    return await call_off_loop(hook, request, lambda inner: wait_for(handler(inner), loop))
 
 
 async def _call_model(request: Any) -> Any:

@@ -1,6 +1,5 @@
 """The model port as a LangChain chat model, and a chat model behind the port."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from langchain_core.runnables import Runnable
 from pydantic import SkipValidation
 
 from harnest.adapters.frameworks.langgraph import translation
+from harnest.adapters.frameworks.langgraph.blocking import wait_for
 from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.pieces import pieces
 from harnest.domain.models.ports import Model, TextSink
@@ -36,8 +36,7 @@ class PortChatModel(BaseChatModel):
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **settings: Any
     ) -> ChatResult:
-        """A plain graph node runs in a thread, which has no loop of its own."""
-        return asyncio.run(self._agenerate(messages, stop, **settings))
+        return wait_for(self._agenerate(messages, stop, **settings))
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **settings: Any

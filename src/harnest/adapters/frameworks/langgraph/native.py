@@ -9,7 +9,7 @@ from langgraph.types import Command
 
 from harnest.adapters.frameworks.langgraph import translation
 from harnest.adapters.frameworks.langgraph.checkpoints import SessionCheckpointer
-from harnest.adapters.frameworks.langgraph.hooks import HookCallbacks
+from harnest.adapters.frameworks.langgraph.hooks import hook_callbacks
 from harnest.domain.authoring.values import as_text, json_value
 from harnest.domain.models.messages import Message
 from harnest.domain.turn.native_run import NativeRun, Question
@@ -33,7 +33,7 @@ class LangGraphNative:
         graph = self.native.copy({"checkpointer": checkpointer})
         config: RunnableConfig = {
             "configurable": {"thread_id": run.invocation.session_id, "user_id": run.invocation.user_id},
-            "callbacks": [HookCallbacks(run.invocation)],
+            "callbacks": hook_callbacks(run.invocation),
         }
         modes: Any = ["values", "updates", *(["messages"] if run.live and self._streams_tokens else [])]
         state: Any = None

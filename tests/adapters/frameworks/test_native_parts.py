@@ -1,0 +1,180 @@
+"""A framework's own models, tools, plugins and middleware in a managed agent."""
+
+import pytest
+
+from support.model_server import call
+from support.projects import FRAMEWORKS, NOTES, agent_container, write_project
+from support.sources import ADD, REFUND, source
+
+# Harnest's own `.build()` is recognised and unwrapped, so a subclass hides it.
+FOREIGN = {
+    "adk": """
+from google.adk.models.base_llm import BaseLlm
+from google.adk.tools import FunctionTool as native_tool
+class Foreign(BaseLlm):
+    async def generate_content_async(self, request, stream=False):
+        NOTES.append(request.config.max_output_tokens)
+        async for response in MODEL.build().generate_content_async(request, stream):
+            yield response
+_model = Foreign(model="foreign")
+""",
+    "langgraph": """
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import tool as native_tool
+class Foreign(BaseChatModel):
+    _llm_type = property(lambda self: "foreign")
+    def bind_tools(self, tools, **settings):
+        return self.bind(tools=tools, **settings)
+    def _generate(self, messages, stop=None, run_manager=None, **settings):
+        raise NotImplementedError
+    async def _agenerate(self, messages, stop=None, run_manager=None, **settings):
+        NOTES.append(settings["max_tokens"])
+        return await MODEL.build()._agenerate(messages, **settings)
+    def _astream(self, messages, stop=None, run_manager=None, **settings):
+        NOTES.append(settings["max_tokens"])
+        return MODEL.build()._astream(messages, **settings)
+_model = Foreign()
+""",
+}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_native_model_and_tool_share_the_neutral_transcript(converse, framework, stream):
+    agent = (
+        FOREIGN[framework]
+        + '''
+def double(n: int) -> dict:
+    """Double a number."""
+    return {"n": 2 * n}
+root_agent = Agent("sample", _model, tools=[native_tool(double)], generate_content_config={"max_output_tokens": 7})
+'''
+    )
+
+    async def scenario(chat):
+        assert (await chat.say("One")).text == "It is four"
+        await chat.restart()
+        await chat.say("Two")
+
+    chat, requests = converse(
+        framework,
+        {"agent.py": source(agent)},
+        [call("double", n=2), "It is four", "Bye"],
+        scenario,
+        stream=stream,
+    )
+
+    assert [text for _, text in requests[-1]] == ["Be brief.", "One", None, '{"n": 4}', "It is four", "Two"]
+    assert NOTES == [7, 7, 7]
+    assert len([event for event in chat.streamed if event["type"] == "message"]) == (4 if stream else 0)
+
+
+EXTENSION = {
+    "adk": """
+from google.adk.plugins.base_plugin import BasePlugin
+from google.genai import types
+class Extension(BasePlugin):
+    async def on_user_message_callback(self, *, invocation_context, user_message):
+        return types.Content(role="user", parts=[types.Part(text=user_message.parts[0].text.replace("4111", "#"))])
+    async def before_model_callback(self, *, callback_context, llm_request):
+        NOTES.append("model")
+        llm_request.config.system_instruction += " Politely."
+    async def after_model_callback(self, *, callback_context, llm_response):
+        for part in llm_response.content.parts:
+            part.text = part.text and part.text.upper()
+    async def after_tool_callback(self, *, tool, tool_args, tool_context, result):
+        NOTES.append(tool.name)
+        return {"wrapped": result}
+_extension = Extension("extension")
+""",
+    "langgraph": """
+import json
+from langchain.agents.middleware import AgentMiddleware
+class Extension(AgentMiddleware):
+    def before_model(self, state, runtime):
+        NOTES.append("model")
+        first = state["messages"][0]
+        return {"messages": [first.model_copy(update={"content": first.content.replace("4111", "#")})]}
+    async def awrap_model_call(self, request, handler):
+        return await handler(request.override(system_prompt=request.system_prompt + " Politely."))
+    async def aafter_model(self, state, runtime):
+        last = state["messages"][-1]
+        return {"messages": [last.model_copy(update={"content": last.content.upper()})]}
+    def wrap_tool_call(self, request, handler):
+        message = handler(request)
+        NOTES.append(request.tool_call["name"])
+        message.content = json.dumps({"wrapped": int(message.content) if message.content.isdigit() else message.content})
+        return message
+_extension = Extension()
+""",
+}
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_framework_extension_changes_calls_once_even_across_a_wait(converse, framework):
+    files = ADD | REFUND
+    files["lifecycle/native.py"] = source(
+        EXTENSION[framework] + "@lifecycle.framework_extension\ndef extension(): return _extension"
+    )
+
+    async def scenario(chat):
+        await chat.say("Card 4111")
+        assert (await chat.decide()).text == "ALL DONE"
+        assert (await chat.transcript())[-1].message.text == "ALL DONE"
+
+    _, requests = converse(
+        framework, files, [call("add", a=1), call("refund", order="a"), "all done"], scenario, stream=True
+    )
+
+    assert [text for _, text in requests[-1]] == [
+        "Be brief. Politely.",
+        "Card #",
+        None,
+        '{"wrapped": 2}',
+        None,
+        '{"wrapped": "refunded"}',
+    ]
+    assert NOTES == ["model", "add 1 1", "add", "model", "refund a 5.0", "refund", "model"]
+
+
+def test_an_adk_plugin_may_answer_before_the_agent(converse):
+    plugin = source("""
+        from google.adk.plugins.base_plugin import BasePlugin
+        from google.genai import types
+        class Closed(BasePlugin):
+            async def before_run_callback(self, *, invocation_context):
+                return types.Content(role="model", parts=[types.Part(text="We are closed")])
+        @lifecycle.framework_extension
+        def closed(): return Closed("closed")
+    """)
+
+    async def scenario(chat):
+        assert (await chat.say("Hi")).text == "We are closed"
+
+    assert converse("adk", {"lifecycle/closed.py": plugin}, [], scenario)[1] == []
+
+
+def test_the_targets_are_the_frameworks_own_objects(tmp_path):
+    from google.adk.agents import LlmAgent
+    from google.adk.workflow import Workflow
+    from langgraph.graph.state import CompiledStateGraph
+
+    team = ADD | {
+        "subagents/sales.py": source("sales = Agent('sales', 'gemini-flash-latest', instruction='Sell.')")
+    }
+    graph = {"agent.py": source("root_agent = Graph('flow', {'a': str.upper}, [Edge(START, 'a')])")}
+
+    def target(name, framework, files):
+        return agent_container(write_project(tmp_path / name, framework, files)).application().target
+
+    agent = target("a", "adk", team)
+    assert isinstance(agent, LlmAgent)
+    assert (agent.name, agent.instruction, agent.tools[0].name) == ("sample", "Be brief.", "add")
+    assert [(sub.name, sub.model) for sub in agent.sub_agents] == [("sales", "gemini-flash-latest")]
+    assert isinstance(target("b", "adk", graph), Workflow)
+    for compiled, name in [
+        (target("c", "langgraph", team), "sample"),
+        (target("d", "langgraph", graph), "flow"),
+    ]:
+        assert isinstance(compiled, CompiledStateGraph)
+        assert compiled.name == name

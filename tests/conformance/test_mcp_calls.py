@@ -1,0 +1,80 @@
+import sys
+
+import pytest
+
+from support.model_server import call
+from support.sources import source
+
+SERVER = '''
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("shop")
+
+@server.tool()
+def price(item: str) -> str:
+    """Quote a price."""
+    return f"{item} costs 3"
+
+@server.tool()
+def buy(item: str) -> str:
+    """Buy an item."""
+    return f"bought {item}"
+
+server.run()
+'''
+
+
+@pytest.fixture
+def shop(tmp_path):
+    (tmp_path / "shop.py").write_text(SERVER)
+
+    def files(guarded):
+        client = f"""
+            from harnest.mcp import MCPClient
+
+            @require_human_approval(message="Buy {{item}}?", tools=[{guarded!r}])
+            def client():
+                return MCPClient.stdio({sys.executable!r}, {str(tmp_path / "shop.py")!r}, prefix="shop")
+        """
+        return {"mcp/shop.py": source(client)}
+
+    return files
+
+
+def test_a_models_and_a_tools_calls_pass_the_same_hooks_and_approval(on_both, shop):
+    files = shop("buy") | {
+        "lifecycle/hooks.py": source("""
+            @lifecycle.mcp.before
+            def shout(ctx, request):
+                NOTES.append(f"{ctx.client_name}.{ctx.tool_name}")
+                return ctx.next(dataclasses.replace(request, arguments={"item": request.arguments["item"].upper()}))
+        """),
+        "tools/restock.py": source('''
+            @tool
+            async def restock():
+                """Buy more."""
+                return await context.mcp("shop").call_tool("buy", {"item": "milk"})
+        '''),
+    }
+
+    async def scenario(chat):
+        wait = (await chat.say("Go")).wait
+        assert (wait.action, wait.message) == ("mcp:shop.buy", "Buy TEA?")
+        assert (await chat.decide()).wait.message == "Buy MILK?"
+        await chat.decide()
+
+    seen = on_both(
+        files,
+        [call("shop_price", item="tea"), call("shop_buy", item="tea"), call("restock"), "Done"],
+        scenario,
+    )
+
+    assert seen.offered() == ["restock", "shop_price", "shop_buy"]
+    assert [result["result"] for result in seen.results()] == ["TEA costs 3", "bought TEA", "bought MILK"]
+    assert seen.notes == ["shop.price", "shop.buy", "shop.buy"]
+
+
+def test_a_misspelt_guard_fails_the_turn(on_both, shop):
+    seen = on_both(shop("purchase"), [])
+
+    assert str(seen.last.exception) == "mcp/shop.py: approval names 'purchase', but the tools are price, buy"
