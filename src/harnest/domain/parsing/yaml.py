@@ -1,5 +1,6 @@
 """YAML as JSON-compatible data: keys and dates stay text, and no tag builds an object."""
 
+from functools import cached_property
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -87,7 +88,10 @@ class _Reader:
         self.faults: list[Diagnostic] = []
         self._path = path
         self._budget = budget
-        self._constructor = YAML(typ="safe", pure=True).constructor
+
+    @cached_property
+    def _constructor(self) -> Any:
+        return YAML(typ="safe", pure=True).constructor
 
     def value(self, node: Node, key: Key) -> Any:
         if len(key) >= MAX_DEPTH:

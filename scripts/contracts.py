@@ -1,0 +1,72 @@
+"""Write contracts/: the JSON Schema of each published format, and the OpenAPI document.
+
+Run it after changing a format's model. A test fails while the folder differs from the models.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from harnest.domain.compilation.manifest import AgentReport, Manifest
+from harnest.domain.conversation.settings import ServerFile
+from harnest.domain.evals.config import EvalConfig
+from harnest.domain.evals.results import EvalRunResult
+from harnest.domain.evals.sets import EvalSet
+from harnest.domain.extensions.search import Listing
+from harnest.domain.harness.events import Event as HarnessEvent
+from harnest.domain.packs.formats import ExecutableHeader, RuntimeManifest
+from harnest.domain.packs.reports import ExecutableReport, RuntimeReport
+from harnest.domain.project.formats import ProjectLock
+from harnest.domain.project.report import CheckReport
+from harnest.domain.project.schemas import EDITOR_FORMATS, schema_text
+from harnest.domain.project.skills import FrontMatter
+from harnest.domain.recordings.format import Recording
+from harnest.entrypoints.server.openapi import openapi_document
+
+FOLDER = Path(__file__).parents[1] / "contracts"
+
+READ = {
+    **{name: model() for name, model in EDITOR_FORMATS.items()},
+    "eval-config": EvalConfig,
+    "eval-set": EvalSet,
+    "project-lock": ProjectLock,
+    "recording": Recording,
+    "server": ServerFile,
+    "skill-front-matter": FrontMatter,
+}
+"""Described as Harnest accepts them."""
+
+WRITTEN = {
+    "agent-build-report": AgentReport,
+    "check-report": CheckReport,
+    "eval-run-result": EvalRunResult,
+    "executable-build-report": ExecutableReport,
+    "executable-header": ExecutableHeader,
+    "extension-search": list[Listing],
+    "harness-event": HarnessEvent,
+    "manifest": Manifest,
+    "runtime-build-report": RuntimeReport,
+    "runtime-manifest": RuntimeManifest,
+}
+"""Described as Harnest produces them."""
+
+
+def schemas(formats: dict[str, Any], mode: Literal["validation", "serialization"]) -> dict[str, str]:
+    return {
+        f"{name}.schema.json": schema_text(TypeAdapter(model).json_schema(mode=mode))
+        for name, model in formats.items()
+    }
+
+
+def contracts() -> dict[str, str]:
+    openapi = json.dumps(openapi_document(), indent=2, ensure_ascii=False) + "\n"
+    return schemas(READ, "validation") | schemas(WRITTEN, "serialization") | {"openapi.json": openapi}
+
+
+if __name__ == "__main__":
+    for stale in FOLDER.glob("*.schema.json"):
+        stale.unlink()
+    for name, text in contracts().items():
+        (FOLDER / name).write_text(text, encoding="utf-8", newline="\n")
