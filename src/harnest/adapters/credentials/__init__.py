@@ -1,0 +1,1 @@
+"""Runtime credentials in owner-only files."""

@@ -1,0 +1,1 @@
+"""A Fused Engine over HTTP."""

@@ -1,0 +1,88 @@
+"""Finding secrets in text that is about to be shown, stored or sent to a model."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+
+from harnest.domain.redaction import SHORTEST_SECRET
+
+REDACTED = "***"
+
+_NAME = r"(?:api_?key|access_?key|private_?key|secret(?:_?key)?|token|password|passwd|pwd)"
+_KEY_PREFIX = r"(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza|AKIA)"
+_SECRET_VARIABLE = re.compile(
+    r"(?:^|_)(?:API_?KEYS?|KEYS?|SECRETS?|TOKEN|PASS(?:WORD|WD)?|AUTH|CREDENTIALS?)(?:_|$)"
+)
+# What marks a secret whoever it belongs to. Each has one group, which is the secret.
+_SHAPES = re.compile(
+    "|".join(
+        [
+            r"\b((?:foc|fos|foat|fort)_[\w-]{16,})",
+            rf"\b({_KEY_PREFIX}(?=[\w-]{{0,200}}\d)[\w-]{{16,}})",
+            r"\b(eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,})",
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-<]+)",
+            r"://[^\s/:@]{0,100}:([^\s/@${}<>]{1,200})@",
+            r"\bBearer ([\w.~+/-]{16,}=*)",
+            rf"""(?i:{_NAME})["']? {{0,4}}[:=] {{0,4}}["'](?![A-Z_]+["'])([^\s"'${{}}<>]{{{SHORTEST_SECRET},}})["']""",
+            rf"""(?m:(?i:{_NAME})(?:: |=)(?=[\w+/=-]{{0,200}}\d)([\w+/=-]{{{SHORTEST_SECRET},}})$)""",
+        ]
+    )
+)
+
+
+def secret_values(variables: Mapping[str, str]) -> list[str]:
+    """The values of the variables whose names say that they are secret."""
+    values = [value.strip() for name, value in variables.items() if _SECRET_VARIABLE.search(name.upper())]
+    values += [pair.partition(":")[2] for pair in variables.get("HARNEST_API_KEYS", "").split(",")]
+    return [value for value in values if len(value) >= SHORTEST_SECRET]
+
+
+class Secrets:
+    """Finds the values it is given, and anything with the shape of a key, token or password."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        # In JSON, and in most source code, a secret's quotes and backslashes are escaped.
+        spellings = {
+            each for value in values if value for each in (value, json.dumps(value, ensure_ascii=False)[1:-1])
+        }
+        self._values = sorted(spellings, key=len, reverse=True)
+        self._known = re.compile("|".join(map(re.escape, self._values)) or "(?!)")
+
+    def redact(self, text: str) -> str:
+        return self.replace(text, lambda secret: REDACTED)
+
+    def replace(self, text: str, stand_in: Callable[[str], str]) -> str:
+        spans = [match.span() for match in self._known.finditer(text)]
+        spans += [match.span(match.lastindex or 0) for match in _SHAPES.finditer(text)]
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if merged and start < merged[-1][1]:
+                start, previous_end = merged.pop()
+                end = max(end, previous_end)
+            merged.append((start, end))
+        pieces, position = [], 0
+        for start, end in merged:
+            pieces += [text[position:start], stand_in(text[start:end])]
+            position = end
+        return "".join(pieces) + text[position:]
+
+    async def redact_stream(self, chunks: AsyncIterator[str]) -> AsyncIterator[str]:
+        """Known values only. Text that could be the start of one waits for the next chunk."""
+        held = ""
+        async for chunk in chunks:
+            text = held + chunk
+            cut = self._undecided_from(text)
+            held = text[cut:]
+            yield self._known.sub(REDACTED, text[:cut])
+        yield self._known.sub(REDACTED, held)
+
+    def _undecided_from(self, text: str) -> int:
+        longest = len(self._values[0]) if self._values else 0
+        endings = range(max(len(text) - longest, 0), len(text))
+        cut = next((start for start in endings if self._begins_value(text[start:])), len(text))
+        return next(
+            (found.start() for found in self._known.finditer(text) if found.start() < cut < found.end()), cut
+        )
+
+    def _begins_value(self, text: str) -> bool:
+        return any(value.startswith(text) and value != text for value in self._values)

@@ -1,0 +1,1 @@
+"""Studio: the workspace, its sources, recoverable deletion, jobs, AI proposals and MCP connections."""

@@ -1,0 +1,1 @@
+"""Build with AI: source proposals that a person reviews."""

@@ -1,0 +1,213 @@
+"""One request's conversation with the model: reading rounds, a static check, and one repair."""
+
+import asyncio
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harnest.domain.errors import Diagnostic, HarnestError, RunFailed
+from harnest.domain.models.messages import Message, ModelRequest
+from harnest.domain.models.ports import Model
+from harnest.domain.progress import Progress, step
+from harnest.domain.project.edits import Write, revision
+from harnest.domain.project.layout import overlap
+from harnest.domain.studio.assistant.context import SharedContext
+from harnest.domain.studio.assistant.protocol import (
+    FUSED_GUIDE,
+    GUIDE,
+    MAX_FILES,
+    MAX_READING_ROUNDS,
+    Answer,
+    read_answer,
+)
+from harnest.domain.studio.builder import ProjectView
+from harnest.domain.studio.connections.catalogue import Catalogue
+from harnest.domain.studio.connections.plan import Plan
+from harnest.domain.studio.connections.service import Connections
+from harnest.domain.studio.sources import Sources
+
+MAX_LISTED = 1000
+"""Paths of the inventory, or operations of a service."""
+Prose = Annotated[str, Field(max_length=20_000)]
+
+
+class Exchange(BaseModel):
+    request: Prose
+    answer: Prose
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    prompt: Annotated[Prose, Field(pattern=r"\S")]
+    files: list[str] = []
+    read_related: bool = False
+    share_fused: bool = False
+    model: Annotated[str, Field(max_length=200)] = ""
+    earlier: Annotated[list[Exchange], Field(max_length=6)] = []
+
+
+@dataclass
+class Draft:
+    summary: str
+    writes: list[Write] = field(default_factory=list)
+    faults: list[Diagnostic] = field(default_factory=list)
+    """Those that the writes would bring in."""
+    connection: Plan | None = None
+    repaired: bool = False
+
+
+@dataclass(kw_only=True)
+class Drafting:
+    root: Path
+    project: ProjectView
+    request: Request
+    context: SharedContext
+    model: Model
+    sources: Sources
+    catalogue: Catalogue
+    connections: Connections
+    progress: Progress
+    _messages: list[Message] = field(default_factory=list)
+    _rounds_left: int = MAX_READING_ROUNDS
+
+    async def draft(self) -> Draft:
+        await self._brief()
+        first = None
+        try:
+            first = await self._attempt("Asking the model")
+            errors = [fault for fault in first.faults if fault.severity == "error"]
+            if not errors:
+                return first
+            complaint = "\n".join(map(self._as_shared, errors[:20]))
+        except _Unusable as error:
+            complaint = str(error)
+        self._say(f"Studio's check found:\n{complaint}\nAnswer again, with the whole corrected proposal.")
+        try:
+            return replace(await self._attempt("Asking for a repair"), repaired=True)
+        except _Unusable as error:
+            if first:
+                return first
+            raise RunFailed(
+                f"The model gave no usable proposal, even when asked to repair it. {error}"
+            ) from None
+
+    async def _brief(self) -> None:
+        request, project = self.request, self.project
+        self._messages.append(
+            Message(role="system", text=GUIDE + (FUSED_GUIDE if request.share_fused else ""))
+        )
+        parts = [f"The project runs on {project.framework}, in {project.mode} mode."]
+        if request.read_related:
+            parts.append(f"Inventory: {json.dumps(list(project.files)[:MAX_LISTED], ensure_ascii=False)}")
+        parts += [self.context.share(path) for path in request.files]
+        if known := [fault for fault in project.diagnostics if self._may_name(fault.path)]:
+            parts.append("Its present faults:\n" + "\n".join(map(str, known[:20])))
+        if request.share_fused:
+            with step(self.progress, "Listing Fused services"):
+                parts.append(await self._fused_workspace())
+        parts += [f"Earlier request: {each.request}\nYour answer: {each.answer}" for each in request.earlier]
+        self._say("\n\n".join([*parts, f"Request: {request.prompt}"]))
+
+    async def _attempt(self, title: str) -> Draft:
+        while True:
+            with step(self.progress, title):
+                reply = await self.model.complete(ModelRequest(messages=list(self._messages)))
+            self._messages.append(reply.as_message())
+            try:
+                if reply.finish_reason == "length":
+                    raise RunFailed("The answer was cut off at the model's output limit: change fewer files")
+                answer = read_answer(reply.text)
+                if not await self._read_more(answer):
+                    with step(self.progress, "Checking the proposal"):
+                        return await self._checked(answer)
+            except (HarnestError, OSError) as error:
+                raise _Unusable(error) from None
+
+    async def _read_more(self, answer: Answer) -> bool:
+        """A change to a file that the model has not seen counts as asking to read it."""
+        unseen = [each.path for each in answer.changes if each.path in self.project.files]
+        paths = [path for path in (*answer.read, *unseen) if path not in self.context.files]
+        if not (paths or answer.inspect or (answer.read and not answer.changes)):
+            return False
+        if paths and not self.request.read_related:
+            raise HarnestError(f"It needs {', '.join(paths[:5])}, but only the selected files are shared.")
+        if answer.inspect and not self.request.share_fused:
+            raise HarnestError("It asks about Fused, whose metadata is not shared.")
+        if not self._rounds_left:
+            raise HarnestError(f"It asks to read more after the limit of {MAX_READING_ROUNDS} rounds.")
+        self._rounds_left -= 1
+        with step(self.progress, f"Reading {', '.join([*paths, *answer.inspect])[:120]}"):
+            parts = self.context.share_what_fits(paths)
+            parts += [await self._fused_operations(slug) for slug in answer.inspect[:20]]
+        last = "" if self._rounds_left else " Nothing more can be read."
+        self._say("\n\n".join([*parts, f"Now give the whole proposal.{last}"]))
+        return True
+
+    async def _checked(self, answer: Answer) -> Draft:
+        writes, faults = await asyncio.to_thread(self._check_files, answer)
+        if plan := answer.connection:
+            if not self.request.share_fused or plan.kind == "http" or plan.url or plan.bearer:
+                raise HarnestError(
+                    "A connection must be to Fused, and needs the permission to share its metadata."
+                )
+            agents = self.connections.deployment_agents(self.root)
+            # The user picks the deployment agent in the form; any one shows whether the plan holds.
+            await self.connections.prepare(
+                self.root, plan.model_copy(update={"deployment_agent": next(iter(agents), None)})
+            )
+        return Draft(answer.summary, writes, faults, plan)
+
+    def _check_files(self, answer: Answer) -> tuple[list[Write], list[Diagnostic]]:
+        if len(answer.changes) > MAX_FILES:
+            raise HarnestError(f"It changes more than {MAX_FILES} files.")
+        writes: list[Write] = []
+        for change in answer.changes:
+            seen = self.context.files.get(change.path)
+            if self.sources.require(self.root, change.path) and not seen:
+                raise HarnestError(f"{change.path} exists, and was not shared.")
+            if any(overlap(change.path, write.path) for write in writes):
+                raise HarnestError(f"{change.path} clashes with another path of the proposal.")
+            text = None if change.content is None else self.context.unmask(change.path, change.content)
+            writes.append(self.sources.plan(self.root, change.path, text, seen.revision if seen else None))
+        writes = [write for write in writes if revision(write.content) != write.revision]
+        known = {(fault.path, fault.key, fault.cause) for fault in self.project.diagnostics}
+        faults = self.sources.diagnose(self.root, writes) if writes else ()
+        return writes, [fault for fault in faults if (fault.path, fault.key, fault.cause) not in known]
+
+    async def _fused_workspace(self) -> str:
+        workspace = {
+            "servers": [
+                {"name": each.name, "version": each.version} for each in await self.catalogue.servers()
+            ],
+            "services": [
+                {"slug": each.slug, "name": each.name, "versions": each.versions}
+                for each in await self.catalogue.services()
+            ],
+            "buckets": (await self.catalogue.owners(None)).buckets,
+        }
+        return f"Fused workspace: {json.dumps(workspace, ensure_ascii=False)}"
+
+    async def _fused_operations(self, slug: str) -> str:
+        services = await self.catalogue.services()
+        version = next((version for each in services if each.slug == slug for version in each.versions), "")
+        operations = await self.catalogue.operations_of(services, slug, version)
+        lines = [f"{each.name} ({each.method} {each.path})" for each in operations[:MAX_LISTED]]
+        return "\n".join([f"Operations of {slug} {version}:", *lines])
+
+    def _may_name(self, path: str) -> bool:
+        """A fault can quote its file, so it is told only of a file that is shared, or of one that is new."""
+        return path in self.context.files or path not in self.project.files
+
+    def _as_shared(self, fault: Diagnostic) -> str:
+        return str(fault) if self._may_name(fault.path) else "It breaks a file that you have not been shown."
+
+    def _say(self, text: str) -> None:
+        self._messages.append(Message(role="user", text=self.context.mask(text)))
+
+
+class _Unusable(Exception):
+    """An answer that cannot be shown as a proposal."""

@@ -1,0 +1,130 @@
+"""Proposals: made by a model, reviewed by a person, applied whole, and undone whole."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from harnest.domain.authoring.model import LiteLLMModel
+from harnest.domain.errors import Diagnostic, HarnestError
+from harnest.domain.models.ports import Models
+from harnest.domain.models.providers import resolve
+from harnest.domain.progress import Progress
+from harnest.domain.project.edits import Change, Edits, Write
+from harnest.domain.studio.assistant.context import SharedContext
+from harnest.domain.studio.assistant.drafting import Drafting, Request
+from harnest.domain.studio.builder import Builder
+from harnest.domain.studio.connections.catalogue import Catalogue
+from harnest.domain.studio.connections.plan import Plan
+from harnest.domain.studio.connections.service import Connections
+from harnest.domain.studio.pending import Pending
+from harnest.domain.studio.sources import FileChange, Sources
+from harnest.domain.studio.variables import Variables
+
+MODEL_VARIABLE = "HARNEST_STUDIO_MODEL"
+PROPOSAL_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str
+    host: str | None
+    """Where the source goes, if the model is OpenAI-compatible."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    id: str
+    summary: str
+    changes: list[FileChange]
+    files_read: list[str]
+    faults: list[Diagnostic]
+    repaired: bool
+    connection: Plan | None
+
+
+@dataclass
+class _Held:
+    root: Path
+    writes: list[Write]
+    undo: list[Change] | None = None
+
+
+class Assistant:
+    def __init__(
+        self,
+        *,
+        models_in: Callable[[Mapping[str, str]], Models],
+        variables: Variables,
+        builder: Builder,
+        sources: Sources,
+        edits: Edits,
+        catalogue: Catalogue,
+        connections: Connections,
+    ) -> None:
+        self._models_in, self._variables, self._builder = models_in, variables, builder
+        self._sources, self._edits, self._catalogue, self._connections = (
+            sources,
+            edits,
+            catalogue,
+            connections,
+        )
+        self._held = Pending[_Held](
+            "Studio no longer holds this proposal. Ask again.", seconds=PROPOSAL_SECONDS
+        )
+
+    def model(self, root: Path, chosen: str = "") -> ModelChoice:
+        variables = self._variables.of_project(root)
+        name, keywords = resolve(_declared(chosen, variables), variables)
+        return ModelChoice(name, urlsplit(keywords.get("api_base", "")).hostname)
+
+    async def propose(self, browser: str, root: Path, request: Request, progress: Progress) -> Proposal:
+        variables = await asyncio.to_thread(self._variables.of_project, root)
+        context = SharedContext(self._sources, root, await asyncio.to_thread(self._variables.secrets, root))
+        model = self._models_in(variables).open(_declared(request.model, variables))
+        assert model, "a declared model always opens"
+        try:
+            draft = await Drafting(
+                root=root,
+                project=await asyncio.to_thread(self._builder.view, root),
+                request=request,
+                context=context,
+                model=model,
+                sources=self._sources,
+                catalogue=self._catalogue,
+                connections=self._connections,
+                progress=progress,
+            ).draft()
+        finally:
+            await model.close()
+        read = {path: file.text for path, file in context.files.items()}
+        return Proposal(
+            id=self._held.add(browser, _Held(root, draft.writes)),
+            summary=draft.summary,
+            changes=[FileChange.of(write, before=read.get(write.path)) for write in draft.writes],
+            files_read=list(read),
+            faults=draft.faults,
+            repaired=draft.repaired,
+            connection=draft.connection,
+        )
+
+    def apply(self, browser: str, id: str) -> None:
+        held = self._held.get(browser, id)
+        if held.undo is not None:
+            raise HarnestError("This proposal has already been applied.")
+        held.undo = self._edits.apply(held.root, held.writes)
+
+    def undo(self, browser: str, id: str) -> None:
+        held = self._held.get(browser, id)
+        if held.undo is None:
+            raise HarnestError("This proposal has not been applied.")
+        self._edits.apply(held.root, held.undo)
+        held.undo = None
+
+
+def _declared(chosen: str, variables: Mapping[str, str]) -> LiteLLMModel:
+    name = chosen.strip() or variables.get(MODEL_VARIABLE, "").strip()
+    if not name:
+        return LiteLLMModel.from_openai_environment()
+    return LiteLLMModel(name if "/" in name else f"openai/{name}")

@@ -1,0 +1,1 @@
+"""MCP connections: HTTP endpoints and Fused servers, reviewed before they are applied."""

@@ -1,0 +1,61 @@
+"""The values behind an MCP client's variables, kept outside the project."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from posixpath import basename
+
+from harnest.domain.studio.connections.ports import CredentialStore
+
+
+@dataclass(frozen=True)
+class Binding:
+    """Each field is stored as `<prefix>_<FIELD>`. The last four are for renewing a token from Fused."""
+
+    url: str
+    token: str | None = field(default=None, repr=False)
+    engine: str | None = None
+    server: str | None = None
+    family: str | None = None
+    expires: str | None = None
+
+
+def variable_prefix(path: str) -> str:
+    """For the client in the file `path`."""
+    digest = hashlib.sha256(path.encode()).hexdigest()[:8]
+    return f"HARNEST_MCP_{basename(path).removesuffix('.py')}_{digest}".upper()
+
+
+class Bindings:
+    def __init__(self, store: CredentialStore) -> None:
+        self._store = store
+
+    def all(self, root: Path) -> dict[str, Binding]:
+        """By prefix."""
+        values = self._store.read(root)
+        prefixes = [key.removesuffix("_URL") for key in values if key.endswith("_URL")]
+        names = [each.name for each in fields(Binding)]
+        return {
+            prefix: Binding(
+                **{
+                    name: value
+                    for name in names
+                    if (value := values.get(f"{prefix}_{name.upper()}")) is not None
+                }
+            )
+            for prefix in prefixes
+        }
+
+    def variables(self, root: Path) -> dict[str, str]:
+        return {
+            key: value for key, value in self._store.read(root).items() if key.endswith(("_URL", "_TOKEN"))
+        }
+
+    def check_writable(self, root: Path) -> None:
+        self._store.check_writable(root)
+
+    def save(self, root: Path, path: str, binding: Binding) -> None:
+        prefix = variable_prefix(path)
+        self._store.update(
+            root, {f"{prefix}_{name.upper()}": value for name, value in asdict(binding).items()}
+        )

@@ -1,0 +1,63 @@
+"""What a person, or a model, asks to connect."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from harnest.domain.project.layout import AGENT_FILE
+
+_NUMBER = r"(0|[1-9]\d*)"
+_LABELS = r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*"
+SEMANTIC_VERSION = rf"^{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_LABELS})?(\+{_LABELS})?$"
+Name = Annotated[str, Field(max_length=200)]
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True
+    )
+
+
+class Selection(_Closed):
+    slug: Name
+    version: Name
+    operations: Annotated[list[Name], Field(max_length=200)] = []
+    select_all: bool = False
+
+    @model_validator(mode="after")
+    def _says_what_it_selects(self) -> Self:
+        if bool(self.operations) == self.select_all:
+            raise ValueError(f"choose either some operations of {self.slug}, or All operations")
+        return self
+
+
+class Plan(_Closed):
+    kind: Literal["http", "existing", "create"]
+    resource: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")]
+    """The name of the client's file."""
+    owner: str = AGENT_FILE
+    deployment_agent: Name | None = None
+    name: Name = ""
+    version: Name = "1.0.0"
+    description: Annotated[str, Field(max_length=2000)] = ""
+    bucket: Name = "default"
+    owner_team: Name | None = None
+    services: Annotated[list[Selection], Field(max_length=20)] = []
+    url: Annotated[str, Field(max_length=2000)] = ""
+    bearer: Annotated[SecretStr, Field(max_length=8192)] | None = None
+
+    def provisioning(self) -> dict[str, Any]:
+        """Exactly what the Engine is sent."""
+        return {
+            "apiVersion": "fused/v1",
+            "kind": "mcp",
+            "name": self.name,
+            "version": self.version,
+            "description": self.description or self.name,
+            "bucket": self.bucket,
+            "services": {
+                each.slug: {"version": each.version}
+                | ({"select_all": True} if each.select_all else {"operations": sorted(set(each.operations))})
+                for each in self.services
+            },
+        }

@@ -1,0 +1,134 @@
+"""What connections need of the outside: a Fused Engine, and a private place for credentials."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+from harnest.domain.errors import RunFailed
+
+
+class FusedError(RunFailed):
+    """The Engine refused or could not be reached, and nothing changed there."""
+
+
+class FusedSignedOut(FusedError):
+    """The Engine no longer accepts this grant or client."""
+
+
+class FusedForbidden(FusedError):
+    """The user lacks a permission."""
+
+
+class UncertainResult(RunFailed):
+    """A change may or may not have happened at the Engine. It must not be sent again."""
+
+
+@dataclass(frozen=True)
+class Authority:
+    """An Engine's OAuth metadata."""
+
+    authorization_endpoint: str
+    token_endpoint: str
+    revocation_endpoint: str
+    scopes_supported: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Client:
+    client_id: str = field(repr=False)
+    client_secret: str = field(repr=False)
+    client_id_expires_at: datetime
+
+
+@dataclass(frozen=True)
+class Grant:
+    access_token: str = field(repr=False)
+    refresh_token: str = field(repr=False)
+    expires_in: float
+
+
+@dataclass(frozen=True)
+class Access:
+    origin: str
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Server:
+    """One version of an MCP server. Its URL is empty if it has none."""
+
+    name: str
+    version: str
+    active: bool
+    url: str
+
+
+@dataclass(frozen=True)
+class Service:
+    id: str
+    slug: str
+    name: str
+    versions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    method: str | None
+    path: str | None
+
+
+@dataclass(frozen=True)
+class Team:
+    name: str
+    slug: str
+
+
+@dataclass(frozen=True)
+class ExecutionToken:
+    token: str = field(repr=False)
+    expires_at: datetime
+
+
+class FusedEngine(Protocol):
+    """Every call may raise a `FusedError`; `deploy` and `issue_token` may also raise `UncertainResult`."""
+
+    async def authority(self, origin: str) -> Authority: ...
+
+    async def register(self, origin: str, redirect_uri: str, scopes: Sequence[str]) -> Client: ...
+
+    async def grant(self, authority: Authority, client: Client, form: Mapping[str, str]) -> Grant:
+        """Trade a code or a refresh token, as `form` says."""
+
+    async def revoke(self, authority: Authority, client: Client, token: str) -> None: ...
+
+    async def servers(self, access: Access) -> list[Server]: ...
+
+    async def family_id(self, access: Access, server: str) -> str: ...
+
+    async def services(self, access: Access) -> list[Service]: ...
+
+    async def operations(self, access: Access, service_id: str, version: str) -> list[Operation]: ...
+
+    async def buckets(self, access: Access, team: str | None) -> list[str]: ...
+
+    async def teams(self, access: Access) -> list[Team]: ...
+
+    async def deploy(self, access: Access, config: Mapping[str, Any], team: str | None) -> Server: ...
+
+    async def issue_token(
+        self, access: Access, family_id: str, name: str, seconds: int
+    ) -> ExecutionToken: ...
+
+
+class CredentialStore(Protocol):
+    """A project's HARNEST_MCP_* values, kept outside it. A store that is not private is a `HarnestError`."""
+
+    def read(self, project: Path) -> dict[str, str]: ...
+
+    def check_writable(self, project: Path) -> None: ...
+
+    def update(self, project: Path, values: Mapping[str, str | None]) -> None:
+        """None removes a key."""

@@ -1,0 +1,50 @@
+"""The connection test: what tools does a server list?"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from harnest.domain.authoring.mcp import MCPClient
+from harnest.domain.errors import HarnestError, RunFailed
+from harnest.domain.mcp.ports import MCPServers
+from harnest.domain.secrets import Secrets
+from harnest.domain.studio.connections.addresses import bearer_token, endpoint_url
+from harnest.domain.studio.connections.bindings import Binding, Bindings, variable_prefix
+
+SECONDS = 15
+
+
+@dataclass(frozen=True)
+class RemoteTool:
+    name: str
+    description: str
+
+
+class Probe:
+    def __init__(self, servers: MCPServers, bindings: Bindings) -> None:
+        self._servers, self._bindings = servers, bindings
+
+    async def endpoint(self, url: str, bearer: SecretStr | None) -> list[RemoteTool]:
+        token = bearer_token(bearer)
+        return await self._tools(Binding(endpoint_url(url.strip(), authenticated=bool(token)), token))
+
+    async def stored(self, root: Path, path: str) -> list[RemoteTool]:
+        binding = self._bindings.all(root).get(variable_prefix(path))
+        if binding is None:
+            raise HarnestError(f"Studio holds no connection for {path}.")
+        return await self._tools(binding)
+
+    async def _tools(self, binding: Binding) -> list[RemoteTool]:
+        headers = {"Authorization": f"Bearer {binding.token}"} if binding.token else None
+        client = MCPClient.streamable_http(binding.url, headers=headers, timeout_seconds=SECONDS)
+        connection = self._servers.open("under test", replace(client, literal=True))
+        redact = Secrets([binding.token or ""]).redact  # a server may repeat what it was sent
+        try:
+            return [
+                RemoteTool(redact(tool.name), redact(tool.description)) for tool in await connection.tools()
+            ]
+        except HarnestError as error:
+            raise RunFailed(redact(str(error))) from None
+        finally:
+            await connection.close()

@@ -1,0 +1,154 @@
+"""Deleting a capability moves its source aside, inside the project, from where it can be restored."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from harnest.domain.documents import Format, read_document
+from harnest.domain.errors import HarnestError
+from harnest.domain.files import Entry, Files
+from harnest.domain.project.edits import EditConflict, Edits, Move, Write, revision
+from harnest.domain.project.layout import GENERATED_FOLDER
+from harnest.domain.secrets import Secrets
+from harnest.domain.studio.builder import Builder
+from harnest.domain.studio.jobs import Jobs
+from harnest.domain.studio.outline import Capability, Kind
+from harnest.domain.studio.sources import Sources
+
+DELETED_FOLDER = f"{GENERATED_FOLDER}/builder-deleted"
+MAX_REFERENCES = 100
+
+
+class Record(Format):
+    """record.json, which stands beside the deleted `source`."""
+
+    version: Literal[1] = 1
+    kind: Kind
+    name: str
+    path: str
+    deleted: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Deleted:
+    id: str
+    kind: Kind
+    name: str
+    path: str
+    deleted: datetime
+
+
+@dataclass(frozen=True)
+class Reference:
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    files: list[str]
+    references: list[Reference]
+    revision: str
+
+
+class Deletions:
+    def __init__(self, files: Files, edits: Edits, sources: Sources, builder: Builder, jobs: Jobs) -> None:
+        self._files, self._edits, self._sources, self._builder, self._jobs = (
+            files,
+            edits,
+            sources,
+            builder,
+            jobs,
+        )
+
+    def preview(self, root: Path, capability_id: str) -> Preview:
+        capability, path = self._find(root, capability_id)
+        contents = dict(self._contents(root, path))
+        references = self._references(root, capability, skipping=contents)
+        return Preview(list(contents), list(islice(references, MAX_REFERENCES)), _revision(contents))
+
+    def delete(self, root: Path, capability_id: str, previewed: str) -> Deleted:
+        self._jobs.require_idle(root)
+        capability, path = self._find(root, capability_id)
+        if _revision(dict(self._contents(root, path))) != previewed:
+            raise EditConflict([path])
+        record = Record(kind=capability.kind, name=capability.name, path=path, deleted=datetime.now(UTC))
+        id = f"{record.deleted:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+        note = Write(f"{DELETED_FOLDER}/{id}/record.json", record.model_dump_json(indent=2).encode(), None)
+        self._edits.apply(root, [note, Move(path, f"{DELETED_FOLDER}/{id}/source")])
+        return _deleted(id, record)
+
+    def deleted(self, root: Path) -> list[Deleted]:
+        """The latest first."""
+        folder = root / DELETED_FOLDER
+        found = []
+        for entry in self._files.entries(folder) if self._files.resolve(folder) == folder else ():
+            with suppress(HarnestError):
+                if entry.kind == "folder" and self._files.entry(folder / entry.name / "source"):
+                    record = read_document(self._files, folder, f"{entry.name}/record.json").validate(Record)
+                    found.append(_deleted(entry.name, record))
+        return sorted(found, key=lambda item: item.deleted, reverse=True)
+
+    def restore(self, root: Path, id: str) -> Deleted:
+        self._jobs.require_idle(root)
+        item = next((item for item in self.deleted(root) if item.id == id), None)
+        if item is None:
+            raise HarnestError("That capability is no longer among the deleted ones.")
+        if self._sources.require(root, item.path):
+            raise HarnestError(
+                f"{item.path} exists again, and Studio will not overwrite it. Move or delete it first."
+            )
+        record = f"{DELETED_FOLDER}/{id}/record.json"
+        forget = Write(record, None, revision(self._files.read(root / record)))
+        self._edits.apply(root, [Move(f"{DELETED_FOLDER}/{id}/source", item.path), forget])
+        return item
+
+    def _find(self, root: Path, id: str) -> tuple[Capability, str]:
+        for agent in self._builder.view(root).root.walk():
+            for capability in agent.capabilities:
+                if capability.id == id and capability.removes:
+                    self._sources.require(root, capability.removes)
+                    return capability, capability.removes
+        raise HarnestError(
+            f"{id} is not a capability that can be deleted. Root files and category folders stay."
+        )
+
+    def _contents(self, root: Path, path: str) -> Iterator[tuple[str, Entry]]:
+        """All that would move, hidden files too."""
+        entry = self._files.entry(root / path)
+        if entry and entry.kind != "folder":
+            yield path, entry
+        elif entry and entry.name != "__pycache__":
+            for child in self._files.entries(root / path):
+                yield from self._contents(root, f"{path}/{child.name}")
+
+    def _references(
+        self, root: Path, capability: Capability, skipping: dict[str, Entry]
+    ) -> Iterator[Reference]:
+        name = capability.name.rpartition("/")[2]
+        mention = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+        for path in self._sources.inventory(root):
+            if path in skipping or path.endswith((".lock", "_README.md")):
+                continue
+            with suppress(HarnestError):  # not text
+                for number, line in enumerate(self._sources.read(root, path).text.split("\n"), start=1):
+                    if mention.search(line):
+                        yield Reference(path, number, Secrets().redact(line.strip())[:200])
+
+
+def _revision(contents: dict[str, Entry]) -> str:
+    return hashlib.sha256(ascii(contents).encode()).hexdigest()
+
+
+def _deleted(id: str, record: Record) -> Deleted:
+    return Deleted(id, record.kind, record.name, record.path, record.deleted)

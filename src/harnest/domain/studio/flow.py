@@ -1,0 +1,89 @@
+"""A `Graph(...)` as its source spells it out."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harnest.domain.authoring.graph import START
+from harnest.domain.project.python import Function
+from harnest.domain.studio.reading import Details, Module, shown
+
+StepKind = Literal["start", "function", "agent", "tool", "join", "graph", "unknown"]
+_BY_CALLEE: dict[str, StepKind] = {"Agent": "agent", "advanced": "agent", "Join": "join", "Graph": "graph"}
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    kind: StepKind
+    path: str
+    """The file that declares it."""
+    details: Details
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    target: str
+    route: str | None
+
+
+@dataclass
+class Flow:
+    steps: list[Step] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    partial: bool = False
+    """Some nodes or edges are computed, so only running the code would show them."""
+
+
+def read_flow(module: Module, graph: ast.AST | None, path: str, discovered: Mapping[str, Step]) -> Flow:
+    """`discovered` has the tools and subagents that a node may name."""
+    flow = Flow([Step(START, "start", path, Details(line=getattr(graph, "lineno", None)))])
+    nodes = module.value(module.argument(graph, "nodes", 1))
+    for key, node in (
+        zip(nodes.keys, nodes.values, strict=True) if isinstance(nodes, ast.Dict) else [(None, None)]
+    ):
+        if name := module.text(key):
+            flow.steps.append(_step(module, name, node, path, discovered))
+        else:
+            flow.partial = True
+
+    edges = module.value(module.argument(graph, "edges", 2))
+    for edge in edges.elts if isinstance(edges, ast.List | ast.Tuple) else [None]:
+        if link := _link(module, module.value(edge)):
+            flow.links.append(link)
+        else:
+            flow.partial = True
+
+    steps = {step.name: step for step in flow.steps}
+    for link in flow.links:
+        for name in (link.source, link.target):
+            steps.setdefault(name, Step(name, "unknown", path, Details()))
+    flow.steps = list(steps.values())
+    return flow
+
+
+def _step(module: Module, name: str, node: ast.AST | None, path: str, discovered: Mapping[str, Step]) -> Step:
+    if target := discovered.get(module.text(node) or ""):
+        return Step(name, target.kind, target.path, target.details)
+    value = module.value(node)
+    is_callable = isinstance(value, Function | ast.Lambda | ast.Name | ast.Attribute)
+    kind = "function" if is_callable else _BY_CALLEE.get(module.callee(value), "unknown")
+    return Step(name, kind, path, module.details(value))
+
+
+def _link(module: Module, edge: ast.AST | None) -> Link | None:
+    def end(keyword: str, position: int) -> str | None:
+        node = module.argument(edge, keyword, position)
+        return START if module.callee(node) == START else module.text(node)
+
+    source, target = end("source", 0), end("target", 1)
+    route = module.value(module.argument(edge, "route", 2))
+    values = route.elts if isinstance(route, ast.List | ast.Tuple) else [route]
+    is_routed = route is not None and not (isinstance(route, ast.Constant) and route.value is None)
+    return (
+        Link(source, target, ", ".join(map(shown, values)) if is_routed else None)
+        if source and target
+        else None
+    )

@@ -1,0 +1,144 @@
+"""What a Python file shows of its declaration without being run."""
+
+import ast
+from dataclasses import dataclass, field
+
+from harnest.domain.project.python import Function, bindings, decorators, dotted_name, imported_names
+from harnest.domain.secrets import Secrets
+
+MAX_SHOWN = 160
+FIELDS = {"model": "Model", "history": "History", "input_schema": "Input", "output_schema": "Output"}
+BADGES = {"client_tool": "client", "client_input": "client", "require_human_approval": "approval"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str | None
+    default: str | None
+
+
+@dataclass
+class Details:
+    description: str = ""
+    line: int | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    parameters: list[Parameter] = field(default_factory=list)
+    badges: list[str] = field(default_factory=list)
+
+
+class Module:
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.bound = bindings(tree)
+        self.imported = imported_names(tree)
+
+    def value(self, node: ast.AST | None) -> ast.AST | None:
+        """What a name was assigned or defined as in this file; anything else is itself."""
+        statement = self.bound.get(node.id) if isinstance(node, ast.Name) else None
+        if isinstance(statement, ast.Assign | ast.AnnAssign):
+            return statement.value
+        return statement if isinstance(statement, Function) else node
+
+    def declared(self, name: str) -> ast.AST | None:
+        return self.value(self.value(ast.Name(name)))
+
+    def callee(self, node: ast.AST | None) -> str:
+        """`Agent` for a call of `harnest.agent.Agent`, under whatever name it was imported."""
+        name = dotted_name(node, self.imported) if isinstance(node, ast.expr) else None
+        return (name or "").rpartition(".")[2]
+
+    def argument(self, call: ast.AST | None, name: str, position: int | None = None) -> ast.AST | None:
+        if not isinstance(call, ast.Call):
+            return None
+        by_position = call.args[position] if position is not None and position < len(call.args) else None
+        return next((keyword.value for keyword in call.keywords if keyword.arg == name), by_position)
+
+    def text(self, node: ast.AST | None) -> str | None:
+        match self.value(node):
+            case ast.Constant(value=str(text)):
+                return text
+        return None
+
+    def details(self, node: ast.AST | None) -> Details:
+        """Of a function, or of a call such as `Agent(...)`."""
+        if isinstance(node, Function):
+            return self._function(node)
+        details = Details(
+            self.text(self.argument(node, "description")) or self.summary(), getattr(node, "lineno", None)
+        )
+        for keyword, label in (FIELDS | {"schedule": "Schedule", "sandboxes": "Sandboxes"}).items():
+            if given := self.argument(node, keyword):
+                details.facts[label] = self._model(given) if keyword == "model" else shown(given)
+        return details
+
+    def summary(self) -> str:
+        return ast.get_docstring(self.tree) or ""
+
+    def hooks(self) -> Details:
+        names = dict.fromkeys(name for name, _ in decorators(self.tree) if name.startswith("harnest."))
+        hooks = [name.removeprefix("harnest.").removeprefix("lifecycle.") for name in names]
+        return Details(self.summary(), facts={"Hooks": ", ".join(hooks)} if hooks else {})
+
+    def definitions(self) -> Details:
+        defined = [name for name, node in self.bound.items() if isinstance(node, Function | ast.ClassDef)]
+        public = [name for name in defined if not name.startswith("_")]
+        return Details(self.summary(), facts={"Defines": ", ".join(public)} if public else {})
+
+    def mcp_client(self) -> Details:
+        details = self.details(self.declared("client"))
+        details.facts.clear()
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Call) and self.callee(node) in ("stdio", "sse", "streamable_http"):
+                details.facts["Transport"] = self.callee(node).replace("_", "-")
+                if target := self.argument(node, "url", 0):
+                    details.facts["Target"] = shown(self.value(target))
+        return details
+
+    def _function(self, function: Function) -> Details:
+        arguments = function.args
+        positional = [*arguments.posonlyargs, *arguments.args]
+        defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+        pairs = zip([*positional, *arguments.kwonlyargs], [*defaults, *arguments.kw_defaults], strict=True)
+        details = Details(
+            ast.get_docstring(function) or self.summary(),
+            function.lineno,
+            parameters=[
+                Parameter(each.arg, each.annotation and shown(each.annotation), default and _source(default))
+                for each, default in pairs
+            ],
+        )
+        for decorator in function.decorator_list:
+            details.description = self.text(self.argument(decorator, "description")) or details.description
+            details.badges += [BADGES[self.callee(decorator)]] if self.callee(decorator) in BADGES else []
+            if self.callee(decorator) == "cron" and (schedule := self.argument(decorator, "schedule", 0)):
+                details.facts["Schedule"] = shown(schedule)
+        if function.returns:
+            details.facts["Returns"] = shown(function.returns)
+        return details
+
+    def _model(self, given: ast.AST) -> str:
+        model = self.value(given)
+        if self.callee(model) == "from_openai_environment":
+            return "$OPENAI_MODEL"
+        if self.callee(model) == "LiteLLMModel":
+            return shown(self.value(self.argument(model, "model", 0)))
+        return shown(model.func if isinstance(model, ast.Call) else model)
+
+
+def shown(node: ast.AST | None) -> str:
+    """A string as its text, and anything else as its source."""
+    is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return _shortened(str(node.value)) if isinstance(node, ast.Constant) and is_text else _source(node)
+
+
+def _source(node: ast.AST | None) -> str:
+    try:
+        return _shortened(ast.unparse(node)) if node else ""
+    except (RecursionError, ValueError):  # too deep, or an integer too long to print
+        return "…"
+
+
+def _shortened(text: str) -> str:
+    text = Secrets().redact(text)
+    return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}…"

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from harnest.entrypoints.cli.application import Application, pass_application
+
+
+@click.command("studio")
+@click.option(
+    "--workspace",
+    type=click.Path(path_type=Path),
+    default=".",
+    help="The folder to find agents in.  [default: the current one]",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=1940, show_default=True, help="0 takes any free port."
+)
+@click.option("--python", metavar="EXE", help="Run Studio and its commands with this interpreter.")
+@pass_application
+def command(app: Application, workspace: Path, port: int, python: str | None) -> None:
+    """Open the visual builder: see, change, connect and test agents.
+
+    It listens on 127.0.0.1 and prints a private URL. Ctrl+C stops it, with everything that it started.
+
+    \b
+    harnest studio
+    harnest studio --workspace examples --port 1941
+    """
+    from harnest.entrypoints.containers.studio import StudioContainer
+    from harnest.entrypoints.studio.interpreter import continue_in
+
+    if python := python or app.python:
+        arguments = ["studio", "--workspace", str(workspace), "--port", str(port)]
+        app.python = continue_in(python, arguments, app.container.processes())
+
+    from harnest.entrypoints.studio.server import serve
+
+    container = app.compose(StudioContainer)
+    container.folder.override(workspace)
+
+    def announce(url: str) -> None:
+        app.note(f"Harnest Studio is running on {container.workspace().folder}. Open this private URL:")
+        app.say(url)
+        app.note("Press Ctrl+C to stop it.")
+
+    serve(container, port, announce)

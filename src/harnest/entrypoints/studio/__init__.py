@@ -1,0 +1,1 @@
+"""Studio's local web server."""

@@ -1,0 +1,45 @@
+"""Every failure reaches the page as `{message, kind}`."""
+
+import logging
+from typing import Any
+
+from litestar import Response
+from litestar.exceptions import HTTPException
+
+from harnest.domain.errors import HarnestError, RunFailed
+from harnest.domain.project.edits import EditConflict
+from harnest.domain.studio.connections.service import ReviewEnded
+from harnest.domain.studio.workspace import UnknownProject
+from harnest.entrypoints.pages import SECURITY_HEADERS
+
+KNOWN: list[tuple[type[Exception], int, str]] = [
+    (EditConflict, 409, "conflict"),
+    (ReviewEnded, 502, "ended"),
+    (UnknownProject, 404, "missing"),
+    (RunFailed, 502, "failed"),
+    (HarnestError, 400, "refused"),
+    (OSError, 500, "disk"),
+]
+
+
+def explain(error: Exception) -> tuple[int, dict[str, str]]:
+    if isinstance(error, HTTPException):
+        faults = [_field_fault(each) for each in error.extra] if isinstance(error.extra, list) else []
+        return error.status_code, {"message": "\n".join(faults) or error.detail, "kind": "refused"}
+    for known, status, kind in KNOWN:
+        if isinstance(error, known):
+            return status, {"message": str(error), "kind": kind}
+    logging.getLogger("harnest.studio").error("A request failed", exc_info=error)
+    return 500, {
+        "message": "Studio hit a fault of its own. Its terminal has the details.",
+        "kind": "internal",
+    }
+
+
+def respond(request: object, error: Exception) -> Response[dict[str, str]]:
+    status, body = explain(error)
+    return Response(body, status_code=status, headers=SECURITY_HEADERS)
+
+
+def _field_fault(fault: dict[str, Any]) -> str:
+    return ": ".join(filter(None, [fault.get("key"), fault.get("message", "").removeprefix("Value error, ")]))

@@ -1,0 +1,33 @@
+import os
+import sys
+
+from harnest.domain.errors import HarnestError
+from harnest.domain.processes import Command, Processes
+from harnest.domain.release import VERSION
+
+PROBE = """
+import sys, harnest.entrypoints.studio.server
+from harnest.domain.release import VERSION
+print(VERSION, sys.executable, sep="\\n")
+"""
+
+
+def continue_in(python: str, arguments: list[str], processes: Processes) -> str:
+    """Returns this interpreter if `python` names it. Otherwise this process becomes that one's Harnest."""
+    if python == sys.executable:
+        return python
+    probe = processes.run(Command([python, "-P", "-c", PROBE]), timeout=120)
+    if probe.code:
+        cause = probe.stderr.strip().rpartition("\n")[2]
+        raise HarnestError(
+            f"{python} cannot run Studio: {cause}\n"
+            f"  Install Harnest {VERSION} in it, or leave out --python and HARNEST_PYTHON."
+        )
+    version, executable = probe.stdout.splitlines()[-2:]
+    if version != VERSION:
+        raise HarnestError(
+            f"{python} has Harnest {version}, and this is {VERSION}\n  Install the same release in it."
+        )
+    if executable != sys.executable:
+        os.execv(executable, [executable, "-P", "-m", "harnest", "--python", executable, *arguments])
+    return executable

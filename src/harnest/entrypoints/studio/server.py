@@ -1,0 +1,86 @@
+"""Studio's server, from its first request to stopping everything that it started."""
+
+import asyncio
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from litestar import Litestar, Router
+from litestar.datastructures import State
+
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.containers.studio import StudioContainer
+from harnest.entrypoints.pages import SECURITY_HEADERS, page_routes
+from harnest.entrypoints.studio import assistant, connections, failures, projects
+from harnest.entrypoints.studio.guard import Guard
+from harnest.entrypoints.studio.requests import StudioRequest
+
+HOST = "127.0.0.1"
+MAX_REQUEST_BYTES = 8 * 1024 * 1024
+
+
+class StudioServer(uvicorn.Server):
+    def __init__(self, container: StudioContainer, port: int, announce: Callable[[str], None]) -> None:
+        container.workspace()  # a missing folder is refused before anything is built
+        self._container, self._announce = container, announce
+        self._listener = _listen(port)
+        self._closing = asyncio.Event()
+        port, token = self._listener.getsockname()[1], secrets.token_urlsafe(32)
+        # In the fragment, which a browser sends to no server.
+        self._url = f"http://{HOST}:{port}/#token={token}"
+        app = Guard(self._application(), port=port, token=token)
+        super().__init__(
+            uvicorn.Config(
+                app,
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+            )
+        )
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([self._listener])
+        self._announce(self._url)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._closing.set()
+        await self._container.jobs().stop_all()
+        await super().shutdown([self._listener])
+
+    def _application(self) -> Litestar:
+        # Built now, as a provider that two threads first call at once would build two.
+        for service in (self._container.deletions, self._container.assistant):
+            service()
+        api = Router("/api", route_handlers=[*projects.ROUTES, *assistant.ROUTES, *connections.ROUTES])
+        return Litestar(
+            [page_routes("studio", self._container.assets().pages("studio")), api, connections.callback],
+            state=State({"container": self._container, "closing": self._closing}),
+            request_class=StudioRequest,
+            request_max_body_size=MAX_REQUEST_BYTES,
+            response_headers=SECURITY_HEADERS,
+            exception_handlers={Exception: failures.respond},
+            logging_config=None,
+            openapi_config=None,
+        )
+
+
+def serve(container: StudioContainer, port: int, announce: Callable[[str], None]) -> None:
+    server = StudioServer(container, port, announce)
+    if hasattr(signal, "SIGHUP"):  # the terminal was closed
+        signal.signal(signal.SIGHUP, server.handle_exit)
+    server.run()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        raise HarnestError(
+            f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}\n  Choose another with --port."
+        ) from None
