@@ -1,5 +1,6 @@
 """A throw-away PostgreSQL server from the system's packages."""
 
+import atexit
 import os
 import pwd
 import shutil
@@ -7,7 +8,8 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 
@@ -70,3 +72,11 @@ def postgres_server(*, durable=False):
             yield server
         finally:
             server.stop()
+
+
+@cache
+def shared_postgres():
+    """One server for all the tests of this process that do not stop it."""
+    lifetime = ExitStack()
+    atexit.register(lifetime.close)
+    return lifetime.enter_context(postgres_server())

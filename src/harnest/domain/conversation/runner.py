@@ -45,7 +45,9 @@ class Runner:
         """Take a place, which the run keeps until it finishes unless the block fails to set it going."""
         self.check_open()
         if len(self._runs) >= self._limits.capacity:
-            raise Unavailable("The server is at capacity")
+            self._runs -= {run for run in self._runs if run.done()}  # Their callbacks come a moment later.
+            if len(self._runs) >= self._limits.capacity:
+                raise Unavailable("The server is at capacity")
         run = Run(record, streaming=stream, deadline=asyncio.get_running_loop().time() + self._limits.timeout)
         self._runs.add(run.finished)
         run.finished.add_done_callback(self._runs.discard)

@@ -1,10 +1,12 @@
 """What callers send, and how it is read."""
 
+from codecs import BOM_UTF8
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
 
 from harnest.domain.conversation.errors import InvalidRequest
 from harnest.domain.conversation.limits import MAX_PAGE
@@ -13,10 +15,10 @@ MAX_DEPTH = 64
 MAX_FAULTS = 20
 
 
-def parse_object(text: bytes | str) -> dict[str, Any]:
+def parse_object(text: bytes) -> dict[str, Any]:
     too_deep = InvalidRequest.at("body", f"JSON is nested more than {MAX_DEPTH} levels deep")
     try:
-        value = msgspec.json.decode(text)
+        value = msgspec.json.decode(text.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeError):
         raise InvalidRequest.at("body", "Invalid UTF-8 JSON") from None
     except RecursionError:
@@ -30,6 +32,19 @@ def parse_object(text: bytes | str) -> dict[str, Any]:
         if not level:
             return value
     raise too_deep
+
+
+def _check_input(value: Any) -> Any:
+    if isinstance(value, dict) or (isinstance(value, str) and value.strip()):
+        return value
+    raise PydanticCustomError("input", "Expected text that is not blank, or an object")
+
+
+Input = Annotated[
+    Any,
+    PlainValidator(_check_input, json_schema_input_type=str | dict[str, Any]),
+    Field(description="Text, or an object of the agent's input schema."),
+]
 
 
 class Body(BaseModel):
@@ -71,7 +86,7 @@ class UpdateSession(Body):
 class CreateResponse(Body):
     detail = "Invalid response request"
 
-    input: str | dict[str, Any] = Field(description="Text, or an object of the agent's input schema.")
+    input: Input
     session_id: str | None = Field(
         default=None,
         validation_alias=AliasChoices("sessionId", "session_id"),

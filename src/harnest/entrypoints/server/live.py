@@ -15,7 +15,7 @@ from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFoun
 from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.run import Run
 from harnest.domain.conversation.service import Conversations
-from harnest.entrypoints.server.bodies import Body, parse_object
+from harnest.entrypoints.server.bodies import Body, Input, parse_object
 from harnest.entrypoints.server.replies import as_refusal, encode
 from harnest.entrypoints.server.wire import Frames, Json, error_frame
 
@@ -33,7 +33,7 @@ class Connect(Frame):
 
 
 class Create(Frame):
-    input: str | dict[str, Any]
+    input: Input
     request_id: str | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
 

@@ -193,6 +193,7 @@ class Denial(Shape):
 class Fault(Shape):
     loc: list[str | int]
     msg: str
+    type: str | Absent = None
 
 
 class Error(Shape):

@@ -1,0 +1,177 @@
+"""Schemas over time, and databases that fail."""
+
+import json
+import resource
+import socket
+import sqlite3
+import stat
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from harnest.adapters.stores import schema
+from harnest.adapters.stores.codec import decode_entry, decode_state, decode_turn, encode
+from harnest.adapters.stores.selection import open_store
+from harnest.domain.conversation.databases import PostgresStore, SqliteFile
+from harnest.domain.conversation.errors import StoreUnavailable
+from harnest.domain.errors import HarnestError
+from harnest.domain.models.messages import Message
+from harnest.domain.turn.record import Entry
+from support.postgres import postgres_server
+from support.stores import in_event_loop, new_database
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    return new_database(request.param, tmp_path)
+
+
+async def refusal_of(database):
+    with pytest.raises(HarnestError) as refused:
+        await open_store(database, "app").__aenter__()
+    return str(refused.value)
+
+
+@in_event_loop
+async def test_a_later_release_migrates_and_an_earlier_one_then_refuses(database, monkeypatch):
+    async with open_store(database, "app") as store:
+        await store.create_session("ana", "s", {"kept": True})
+    released = len(schema.MIGRATIONS)
+    with monkeypatch.context() as later:
+        later.setattr(
+            schema, "MIGRATIONS", [*schema.MIGRATIONS, ["ALTER TABLE harnest_sessions ADD note TEXT"]]
+        )
+        for _ in range(2):
+            async with open_store(database, "app") as store:
+                assert (await store.session("ana", "s")).state == {"kept": True}
+    assert f"has schema version {released + 1}, from a newer Harnest" in await refusal_of(database)
+
+
+@in_event_loop
+async def test_a_failed_migration_changes_nothing(database, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["ALTER TABLE missing ADD note TEXT"]])
+        assert "Cannot open the session store" in await refusal_of(database)
+    async with open_store(database, "app") as store:
+        await store.ping()
+
+
+@in_event_loop
+async def test_without_setup_the_schema_is_only_checked(tmp_path):
+    database = new_database("postgres", tmp_path)
+    assert "setup_schema=True" in await refusal_of(replace(database, setup_schema=False))
+    for declared in (database, replace(database, setup_schema=False, pool_options={"max_size": 2})):
+        async with open_store(declared, "app") as store:
+            await store.ping()
+
+
+def test_records_of_schema_1_still_open():
+    stored = json.loads(Path(__file__).with_name("records-1.json").read_text())
+
+    def holds(now, then):
+        if isinstance(then, dict):
+            return all(key in now and holds(now[key], value) for key, value in then.items())
+        return (
+            all(holds(*pair) for pair in zip(now, then, strict=True))
+            if isinstance(then, list)
+            else now == then
+        )
+
+    for name, decode in {"entry": decode_entry, "state": decode_state, "turn": decode_turn}.items():
+        assert holds(json.loads(encode(decode(json.dumps(stored[name])))), stored[name])
+
+
+@in_event_loop
+async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    path = tmp_path / "sessions.db"
+    path.write_text("notes" * 100)
+    assert (
+        await refusal_of(SqliteFile(path)) == f"Cannot open the session store, {path}: file is not a database"
+    )
+    assert path.read_text() == "notes" * 100
+
+
+@in_event_loop
+async def test_only_the_owner_can_read_the_file(tmp_path):
+    async with open_store(SqliteFile(tmp_path / "app" / "sessions.db"), "app"):
+        assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "app").iterdir()} == {0o600}
+
+
+@contextmanager
+def files_limited_to(size):
+    """Stands in for a full disk: the kernel refuses every write past this size."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@in_event_loop
+async def test_a_full_disk_fails_the_write_and_service_resumes(tmp_path):
+    async with open_store(new_database("sqlite", tmp_path), "app") as store:
+        await store.create_session("ana", "before", {})
+        for size in (2**20, 2**23):  # The larger one overflows SQLite's cache, and fails before the commit.
+            with files_limited_to(2**19), pytest.raises(StoreUnavailable):
+                await store.create_session("ana", "during", {"text": "x" * size})
+        await store.create_session("ana", "after", {})
+        assert [session.id for session in await store.sessions("ana", after="", limit=9)] == [
+            "after",
+            "before",
+        ]
+
+
+@in_event_loop
+async def test_nothing_is_acknowledged_into_a_file_that_has_gone(tmp_path):
+    folder = tmp_path / "state"
+    async with open_store(new_database("sqlite", folder), "app") as store:
+        folder.rename(tmp_path / "away")
+        with pytest.raises(StoreUnavailable):
+            await store.create_session("ana", "s", {})
+        (tmp_path / "away").rename(folder)
+        assert await store.create_session("ana", "s", {})
+
+
+@in_event_loop
+async def test_a_transcript_restored_from_a_backup_is_not_mixed_with_the_remembered_one(tmp_path):
+    database = new_database("sqlite", tmp_path)
+    async with open_store(database, "app") as store:
+        await store.create_session(
+            "ana", "s", {}, [Entry(message=Message(role="user", text=t)) for t in "abc"]
+        )
+        await store.acquire("ana", "s", holder="one", seconds=9)
+        with closing(sqlite3.connect(database.path)) as other:
+            other.executescript(
+                "DELETE FROM harnest_entries WHERE position > 0; UPDATE harnest_sessions SET length = 1"
+            )
+        lease = await store.acquire("ana", "s", holder="one", seconds=9)
+        assert [entry.message.text for entry in lease.history] == ["a"]
+
+
+@in_event_loop
+async def test_a_lost_postgres_fails_clearly_and_service_resumes():
+    with postgres_server() as server:
+        async with open_store(PostgresStore(server.database()), "app") as store:
+            await store.create_session("ana", "before", {})
+            server.stop()
+            for attempt in (lambda: store.create_session("ana", "during", {}), store.ping):
+                with pytest.raises(StoreUnavailable):
+                    await attempt()
+            server.start()
+            await store.create_session("ana", "after", {})
+            assert [s.id for s in await store.sessions("ana", after="", limit=9)] == ["after", "before"]
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hun/ter2", "hun#ter2", "hun?ter2", "hun@ter2"])
+@in_event_loop
+async def test_a_bad_address_is_explained_without_its_password(password):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        message = await refusal_of(
+            PostgresStore(f"postgresql://ana:{password}@127.0.0.1:{unanswered.getsockname()[1]}/db")
+        )
+    assert "hun" not in message
+    assert ("Cannot open the session store" if password == "hunter2" else "percent-encoded") in message
