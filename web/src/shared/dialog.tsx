@@ -2,6 +2,7 @@ import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "./button";
+import { ErrorCallout } from "./feedback";
 import "./dialog.css";
 
 interface DialogProps {
@@ -11,6 +12,8 @@ interface DialogProps {
   onClose: () => void;
   /** Called by Enter in a field and by a button of type "submit", once the fields are valid. */
   onSubmit?: () => void;
+  /** Shown above the footer, where no scrolling hides it. */
+  error?: Error;
   footer?: ComponentChildren;
   children?: ComponentChildren;
 }
@@ -22,6 +25,7 @@ export function Dialog({
   size = "small",
   onClose,
   onSubmit,
+  error,
   footer,
   children,
 }: DialogProps) {
@@ -39,6 +43,11 @@ export function Dialog({
           {description && <p class="muted">{description}</p>}
         </header>
         {children && <div class="dialog-body stack">{children}</div>}
+        {error && (
+          <div class="dialog-error">
+            <ErrorCallout error={error} />
+          </div>
+        )}
         {footer && <footer class="row">{footer}</footer>}
         {/* Last, so that focus starts on the first field. */}
         <div class="dialog-close">
@@ -55,7 +64,10 @@ export function useModal() {
   useLayoutEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
-    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
+    // Unless something else has taken it meanwhile, as an editor that the dialog opened does.
+    const giveBack = () =>
+      document.activeElement === document.body && (opener as HTMLElement | null)?.focus();
+    return () => queueMicrotask(giveBack);
   }, []);
   return dialog;
 }

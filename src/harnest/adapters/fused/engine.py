@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from harnest.adapters.fused.wire import Answer, exchange
+from harnest.domain.proxies import proxy_for
 from harnest.domain.studio.connections.ports import (
     Access,
     Authority,
@@ -40,22 +41,23 @@ DEPLOY = f"""mutation Deploy($config: EngineJSON!, $team: String) {{
 
 
 class HttpFusedEngine:
-    def __init__(self, timeout: float = 60) -> None:
+    def __init__(self, environment: Mapping[str, str], timeout: float = 60) -> None:
+        self._environment = environment
         self._timeout = timeout
 
     async def authority(self, origin: str) -> Authority:
         url = f"{origin}/.well-known/oauth-authorization-server"
-        return await exchange("GET", url, _reader(Authority), timeout=self._timeout)
+        return await self._send(url, _reader(Authority), method="GET")
 
     async def register(self, origin: str, redirect_uri: str, scopes: Sequence[str]) -> Client:
         body = {"name": "Harnest Studio", "redirect_uri": redirect_uri, "scopes": list(scopes)}
-        return await self._post(f"{origin}/oauth/register", _reader(Client), json=body)
+        return await self._send(f"{origin}/oauth/register", _reader(Client), json=body)
 
     async def grant(self, authority: Authority, client: Client, form: Mapping[str, str]) -> Grant:
-        return await self._post(authority.token_endpoint, _reader(Grant), data=form, headers=_basic(client))
+        return await self._send(authority.token_endpoint, _reader(Grant), data=form, headers=_basic(client))
 
     async def revoke(self, authority: Authority, client: Client, token: str) -> None:
-        await self._post(authority.revocation_endpoint, str, data={"token": token}, headers=_basic(client))
+        await self._send(authority.revocation_endpoint, str, data={"token": token}, headers=_basic(client))
 
     async def servers(self, access: Access) -> list[Server]:
         return await self._pages(access, SERVERS, _server)
@@ -85,7 +87,7 @@ class HttpFusedEngine:
         return await self._graphql(access, DEPLOY, _server, {"config": config, "team": team})
 
     async def issue_token(self, access: Access, family_id: str, name: str, seconds: int) -> ExecutionToken:
-        return await self._post(
+        return await self._send(
             f"{access.origin}/workspace/app-tokens",
             _reader(ExecutionToken),
             changes=True,
@@ -121,7 +123,7 @@ class HttpFusedEngine:
             (value,) = body["data"].values()
             return read(value)
 
-        return await self._post(
+        return await self._send(
             access.origin + path,
             read_only_field,
             changes=query.startswith("mutation"),
@@ -129,8 +131,11 @@ class HttpFusedEngine:
             headers=_bearer(access),
         )
 
-    async def _post(self, url: str, read: Callable[[Any], Answer], **request: Any) -> Answer:
-        return await exchange("POST", url, read, timeout=self._timeout, **request)
+    async def _send(
+        self, url: str, read: Callable[[Any], Answer], method: str = "POST", **request: Any
+    ) -> Answer:
+        proxy = proxy_for(url, self._environment)
+        return await exchange(method, url, read, timeout=self._timeout, proxy=proxy, **request)
 
 
 def _reader(kind: type[Answer]) -> Callable[[Any], Answer]:

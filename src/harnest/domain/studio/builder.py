@@ -5,8 +5,9 @@ from pathlib import Path
 
 from harnest.domain.compilation.plan import FrameworkName, Mode
 from harnest.domain.errors import Diagnostic, HarnestError
+from harnest.domain.evals.scaffold import DEFAULT_METRIC
 from harnest.domain.project.edits import Edits
-from harnest.domain.project.scaffolds import KINDS, Scaffolds
+from harnest.domain.project.scaffolds import Scaffolds
 from harnest.domain.project.service import Projects
 from harnest.domain.studio.outline import AgentOutline, outline
 from harnest.domain.studio.sources import Sources
@@ -20,7 +21,6 @@ class ProjectView:
     root: AgentOutline
     files: dict[str, int]
     diagnostics: tuple[Diagnostic, ...]
-    addable: list[str]
 
 
 class Builder:
@@ -38,7 +38,6 @@ class Builder:
             root=outline(inspection, files),
             files=files,
             diagnostics=inspection.diagnostics,
-            addable=list(KINDS),
         )
 
     def owner_folder(self, root: Path, owner: str) -> str:
@@ -53,8 +52,9 @@ class Builder:
 
     def add(self, root: Path, kind: str, name: str, owner: str) -> list[str]:
         """Returns the files written."""
-        writes = self._scaffolds.capability(
-            root, kind, name, owner=self.owner_folder(root, owner), folder=True
-        )
+        if kind == "eval":
+            writes = self._scaffolds.eval(root, name, DEFAULT_METRIC)
+        else:
+            writes = self._scaffolds.capability(root, kind, name, self.owner_folder(root, owner), folder=True)
         self._edits.apply(root, writes)
         return [write.path for write in writes]

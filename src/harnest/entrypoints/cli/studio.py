@@ -13,7 +13,7 @@ from harnest.entrypoints.cli.application import Application, pass_application
     help="The folder to find agents in.  [default: the current one]",
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=1940, show_default=True, help="0 takes any free port."
+    "--port", type=click.IntRange(1, 65535), default=1940, show_default=True, help="The port to listen on."
 )
 @click.option("--python", metavar="EXE", help="Run Studio and its commands with this interpreter.")
 @pass_application

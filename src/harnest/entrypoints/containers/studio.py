@@ -18,7 +18,7 @@ class StudioContainer(ToolContainer):
     folder = providers.Object(Path())
     """The workspace."""
 
-    fused = singleton("adapters.fused.engine:HttpFusedEngine")
+    fused = singleton("adapters.fused.engine:HttpFusedEngine", variables)
     credentials = singleton("adapters.credentials.private_files:PrivateFiles", files, variables)
     loopback = singleton("adapters.loopback.local:LocalLoopback")
     mcp_servers = singleton("adapters.mcp.servers:SdkServers", variables)

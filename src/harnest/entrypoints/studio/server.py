@@ -1,7 +1,6 @@
 """Studio's server, from its first request to stopping everything that it started."""
 
 import asyncio
-import os
 import secrets
 import signal
 import socket
@@ -11,9 +10,10 @@ import uvicorn
 from litestar import Litestar, Router
 from litestar.datastructures import State
 
-from harnest.domain.errors import HarnestError
+from harnest.domain.conversation.settings import resolve_settings
 from harnest.entrypoints.containers.studio import StudioContainer
 from harnest.entrypoints.pages import SECURITY_HEADERS, page_routes
+from harnest.entrypoints.server.listener import listen
 from harnest.entrypoints.studio import assistant, connections, failures, projects
 from harnest.entrypoints.studio.guard import Guard
 from harnest.entrypoints.studio.requests import StudioRequest
@@ -26,9 +26,9 @@ class StudioServer(uvicorn.Server):
     def __init__(self, container: StudioContainer, port: int, announce: Callable[[str], None]) -> None:
         container.workspace()  # a missing folder is refused before anything is built
         self._container, self._announce = container, announce
-        self._listener = _listen(port)
+        self._listener = listen(resolve_settings({}, {}, host=HOST, port=port))
         self._closing = asyncio.Event()
-        port, token = self._listener.getsockname()[1], secrets.token_urlsafe(32)
+        token = secrets.token_urlsafe(32)
         # In the fragment, which a browser sends to no server.
         self._url = f"http://{HOST}:{port}/#token={token}"
         app = Guard(self._application(), port=port, token=token)
@@ -75,12 +75,3 @@ def serve(container: StudioContainer, port: int, announce: Callable[[str], None]
     if hasattr(signal, "SIGHUP"):  # the terminal was closed
         signal.signal(signal.SIGHUP, server.handle_exit)
     server.run()
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        raise HarnestError(
-            f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}\n  Choose another with --port."
-        ) from None

@@ -1,0 +1,74 @@
+import { signal } from "@preact/signals";
+import { remembered } from "../shared/storage";
+
+/** The launch token. It dies with the server, and no other port can read this origin's storage. */
+const token = remembered("launch", "");
+export const locked = signal(false);
+
+/** Takes the token out of the address bar. Returns whether there was one. */
+export function takeToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given) {
+    token.value = given;
+    locked.value = false;
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+  return Boolean(given);
+}
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly kind: string,
+  ) {
+    super(message);
+  }
+}
+
+export const failedWith = (error: unknown, kind: string) => error instanceof ApiError && error.kind === kind;
+
+type Query = Record<string, string>;
+
+export class Api {
+  constructor(private readonly scope: Query = {}) {}
+
+  get = async <Answer>(path: string, query?: Query): Promise<Answer> =>
+    (await this.send("GET", path, { query })).json();
+  post = async <Answer = null>(path: string, body?: object): Promise<Answer> =>
+    (await this.send("POST", path, { body })).json();
+  put = async <Answer>(path: string, body: object): Promise<Answer> =>
+    (await this.send("PUT", path, { body })).json();
+
+  /** Each line of a streamed answer. */
+  async *lines<Line>(path: string, signal: AbortSignal, body?: object): AsyncGenerator<Line> {
+    const response = await this.send(body ? "POST" : "GET", path, { body, signal });
+    const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+    let unfinished = "";
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+      const lines = (unfinished + piece.value).split("\n");
+      unfinished = lines.pop()!;
+      yield* lines.map((line) => JSON.parse(line) as Line);
+    }
+  }
+
+  private async send(
+    method: string,
+    path: string,
+    options: { query?: Query; body?: object; signal?: AbortSignal },
+  ) {
+    const response = await fetch(`/api/${path}?${new URLSearchParams({ ...this.scope, ...options.query })}`, {
+      method,
+      headers: { Authorization: `Bearer ${token.value}`, "Content-Type": "application/json" },
+      body: options.body && JSON.stringify(options.body),
+      signal: options.signal,
+    }).catch(() => {
+      throw new ApiError("Studio's server is not answering. Is harnest studio still running?", "offline");
+    });
+    if (response.ok) return response;
+    locked.value ||= response.status === 401;
+    const { message, kind } = await response.json();
+    throw new ApiError(message, kind);
+  }
+}
+
+export const api = new Api();

@@ -1,0 +1,140 @@
+import { Graph, layout } from "@dagrejs/dagre";
+import { KINDS } from "../kinds";
+import { matches } from "../shell/parts";
+import { categoryId } from "../state/items";
+import type { Agent, Capability, Flow, Kind, Step } from "../types";
+
+// Every size is known beforehand, so nothing is measured. canvas.css follows these.
+export const HEADER = 46;
+const AGENT = { width: 244, height: 128 };
+const CATEGORY_WIDTH = 216;
+const ROW = 28;
+const VISIBLE_ROWS = 8.5;
+const STEP = { width: 132, height: 34 };
+const GAP = { across: 56, down: 12 };
+
+export interface Point {
+  x: number;
+  y: number;
+}
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+export interface Category {
+  id: string;
+  kind: Kind;
+  owner: Agent;
+  all: Capability[];
+  rows: Capability[];
+  open: boolean;
+}
+
+export interface Card extends Box {
+  id: string;
+  children: Card[];
+  content: { agent: Agent; flow?: FlowLayout } | { category: Category };
+}
+
+interface Options {
+  expanded: Record<string, boolean>;
+  query: string;
+}
+
+/** The agent at the left, and to the right of each card whatever it has. */
+export function layOut(root: Agent, options: Options) {
+  const tree = agentCard(root, options, true);
+  const height = place(tree, 0, 0);
+  tree.y = (height - tree.height) / 2;
+  const cards = flatten(tree);
+  return { cards, width: Math.max(...cards.map((card) => card.x + card.width)), height };
+}
+
+const flatten = (card: Card): Card[] => [card, ...card.children.flatMap(flatten)];
+
+/** Returns the height taken. A card stays level with its first child, so opening one does not move it. */
+function place(card: Card, x: number, y: number): number {
+  Object.assign(card, { x, y });
+  let taken = 0;
+  for (const child of card.children) taken += place(child, x + card.width + GAP.across, y + taken) + GAP.down;
+  return Math.max(card.height, taken - GAP.down);
+}
+
+function agentCard(agent: Agent, options: Options, isRoot: boolean): Card {
+  const flow = agent.flow ? layOutFlow(agent.flow) : undefined;
+  const size = flow
+    ? { width: Math.max(AGENT.width, flow.width + 2), height: AGENT.height + flow.height }
+    : AGENT;
+  const children = (Object.keys(KINDS) as Kind[]).flatMap(
+    (kind) => categoryCard(agent, kind, options, isRoot) ?? [],
+  );
+  return { id: agent.path, x: 0, y: 0, ...size, children, content: { agent, flow } };
+}
+
+function categoryCard(owner: Agent, kind: Kind, options: Options, ofRoot: boolean): Card | undefined {
+  const id = categoryId(owner, kind);
+  const all = owner.capabilities.filter((capability) => capability.kind === kind);
+  const found = all.filter((capability) => matches(capability.name, options.query));
+  const agents = kind === "subagent" ? owner.subagents.map((agent) => agentCard(agent, options, false)) : [];
+  const cards = agents.filter((card) => card.children.length || found.some((each) => each.id === card.id));
+  if (!found.length && !cards.length) return undefined;
+
+  const openAtFirst =
+    ofRoot && (kind === "subagent" ? all.length <= 4 : ["tool", "skill", "mcp"].includes(kind));
+  const open = Boolean(options.query.trim()) || (options.expanded[id] ?? openAtFirst);
+  const rows = open ? found.filter((each) => !cards.some((card) => card.id === each.id)) : [];
+  const height = HEADER + (rows.length ? Math.min(rows.length, VISIBLE_ROWS) * ROW + 10 : 0);
+  return {
+    id,
+    x: 0,
+    y: 0,
+    width: CATEGORY_WIDTH,
+    height,
+    children: open ? cards : [],
+    content: { category: { id, kind, owner, all, rows, open } },
+  };
+}
+
+export interface FlowLayout {
+  width: number;
+  height: number;
+  steps: (Box & { step: Step })[];
+  links: { points: Point[]; route: string | null; label: Point }[];
+}
+
+const flows = new WeakMap<Flow, FlowLayout>();
+
+function layOutFlow(flow: Flow): FlowLayout {
+  const known = flows.get(flow);
+  if (known) return known;
+  const graph = new Graph().setGraph({ nodesep: 18, ranksep: 34, marginx: 20, marginy: 20 });
+  // By position, so that no name can mean something to the library.
+  const keys = new Map(flow.steps.map((step, index) => [step.name, `step${index}`]));
+  const ends = (link: Flow["links"][number]) => [keys.get(link.source)!, keys.get(link.target)!] as const;
+  for (const step of flow.steps)
+    graph.setNode(keys.get(step.name)!, { ...STEP, width: step.kind === "start" ? 88 : STEP.width });
+  for (const link of flow.links) {
+    graph.setEdge(
+      ...ends(link),
+      link.route
+        ? { width: Math.min(link.route.length * 7 + 14, STEP.width), height: 18, labelpos: "c" }
+        : {},
+    );
+  }
+  layout(graph);
+
+  const placed: FlowLayout = {
+    width: graph.graph().width,
+    height: graph.graph().height,
+    steps: flow.steps.map((step) => {
+      const { x, y, width, height } = graph.node(keys.get(step.name)!);
+      return { step, width, height, x: x - width / 2, y: y - height / 2 };
+    }),
+    links: flow.links.map((link) => {
+      const edge = graph.edge(...ends(link));
+      return { points: edge.points, route: link.route, label: edge };
+    }),
+  };
+  flows.set(flow, placed);
+  return placed;
+}

@@ -1,0 +1,115 @@
+import { useSignal } from "@preact/signals";
+import { select } from "d3-selection";
+import { zoom, type ZoomTransform, zoomIdentity, zoomTransform } from "d3-zoom";
+import { Maximize, Minus, Plus } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { IconButton } from "../../shared/button";
+
+const MARGIN = 32;
+const GRID = 20;
+const SMALLEST_READABLE = 0.7;
+
+interface ViewportProps {
+  width: number;
+  height: number;
+  /** The view is fitted again when this changes. */
+  subject: string;
+  /** The selected element is brought into view when this changes. */
+  selection: string | undefined;
+  onBackground: () => void;
+  children: ComponentChildren;
+}
+
+/** Drag or scroll to pan; pinch or Ctrl+scroll to zoom. Moving renders none of the children again. */
+export function Viewport({ width, height, subject, selection, onBackground, children }: ViewportProps) {
+  const frame = useRef<HTMLDivElement>(null);
+  const world = useRef<HTMLDivElement>(null);
+  const percent = useSignal("100%");
+  const target = () => select(frame.current!);
+
+  const zooming = useMemo(
+    () =>
+      zoom<HTMLDivElement, unknown>()
+        .scaleExtent([0.15, 2])
+        .clickDistance(4)
+        .filter((event: MouseEvent) =>
+          event.type === "wheel"
+            ? event.ctrlKey || event.metaKey
+            : !event.button && event.type !== "dblclick",
+        )
+        .on("zoom", ({ transform: { x, y, k } }: { transform: ZoomTransform }) => {
+          world.current!.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
+          frame.current!.style.backgroundPosition = `${x}px ${y}px`;
+          frame.current!.style.backgroundSize = `${GRID * Math.max(k, 0.7)}px ${GRID * Math.max(k, 0.7)}px`;
+          percent.value = `${Math.round(k * 100)}%`;
+        }),
+    [],
+  );
+
+  const pan = (x: number, y: number) => {
+    const { k } = zoomTransform(frame.current!);
+    zooming.translateBy(target(), x / k, y / k);
+  };
+  const fit = (smallest: number) => {
+    const { clientWidth, clientHeight } = frame.current!;
+    const k = Math.max(
+      smallest,
+      Math.min(1, (clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height),
+    );
+    const [x, y] = [
+      Math.max(MARGIN, (clientWidth - width * k) / 2),
+      Math.max(MARGIN, (clientHeight - height * k) / 2),
+    ];
+    zooming.transform(target(), zoomIdentity.translate(Math.round(x), Math.round(y)).scale(k));
+  };
+  const bringIntoView = (element: Element | null | undefined) => {
+    if (!element) return;
+    element.scrollIntoView({ block: "nearest" });
+    const [inner, outer] = [element.getBoundingClientRect(), frame.current!.getBoundingClientRect()];
+    pan(
+      shift(inner.left, inner.right, outer.left, outer.right),
+      shift(inner.top, inner.bottom, outer.top, outer.bottom),
+    );
+  };
+  const onWheel = (event: WheelEvent) => {
+    const list = (event.target as Element).closest("ul");
+    if (event.ctrlKey || event.metaKey || (list && list.scrollHeight > list.clientHeight)) return;
+    event.preventDefault();
+    pan(-event.deltaX, -event.deltaY);
+  };
+
+  useLayoutEffect(() => void target().call(zooming), []);
+  useLayoutEffect(() => fit(SMALLEST_READABLE), [subject]);
+  useEffect(() => bringIntoView(world.current?.querySelector("[aria-current=true]")), [selection]);
+
+  return (
+    <div class="viewport">
+      <div
+        ref={frame}
+        class="viewport-frame dotted"
+        role="group"
+        aria-label="Canvas"
+        onWheel={onWheel}
+        onClick={(event) => event.target === frame.current && onBackground()}
+        onKeyDown={(event) => event.key === "Escape" && onBackground()}
+        onFocusIn={() => bringIntoView(frame.current?.querySelector(":focus-visible"))}
+      >
+        <div ref={world} class="viewport-world">
+          {children}
+        </div>
+      </div>
+      <div class="viewport-controls row">
+        <IconButton small icon={Minus} label="Zoom out" onClick={() => zooming.scaleBy(target(), 1 / 1.2)} />
+        <span class="small muted">{percent}</span>
+        <IconButton small icon={Plus} label="Zoom in" onClick={() => zooming.scaleBy(target(), 1.2)} />
+        <IconButton small icon={Maximize} label="Fit to view" onClick={() => fit(0.15)} />
+      </div>
+    </div>
+  );
+}
+
+/** How far a span must move to lie within another. */
+function shift(start: number, end: number, from: number, to: number) {
+  return start < from ? from - start + MARGIN : end > to ? to - end - MARGIN : 0;
+}

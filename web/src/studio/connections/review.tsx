@@ -1,0 +1,94 @@
+import { Button } from "../../shared/button";
+import { CodeView } from "../../shared/code/diff";
+import { CopyButton } from "../../shared/copy";
+import { Dialog } from "../../shared/dialog";
+import { Callout } from "../../shared/feedback";
+import { useAction } from "../../shared/hooks";
+import { failedWith } from "../api";
+import { Changes } from "../dialogs/changes";
+import { Choices, Section } from "../shell/parts";
+import { useProject } from "../state/project";
+import { closeDialog } from "../state/workspace";
+import type { Connected, Review } from "../types";
+
+interface Props {
+  review: Review;
+  onBack: () => void;
+  onApplied: (connected: Connected) => void;
+}
+
+export function ReviewConnection({ review, onBack, onApplied }: Props) {
+  const project = useProject();
+  const applying = useAction(async () => {
+    const connected = await project.api.post<Connected>("connections/apply", { id: review.id });
+    await project.refresh();
+    onApplied(connected);
+  });
+  const footer = (
+    <>
+      <Button variant="ghost" disabled={applying.busy} onClick={onBack}>
+        Back
+      </Button>
+      <span class="grow" />
+      <Choices busy={applying.busy} disabled={failedWith(applying.error, "ended")}>
+        Apply connection
+      </Choices>
+    </>
+  );
+  return (
+    <Dialog
+      size="large"
+      title="Review connection"
+      description="Nothing has changed yet. This review lasts 30 minutes."
+      onClose={closeDialog}
+      onSubmit={applying.run}
+      footer={footer}
+      error={applying.error}
+    >
+      {review.notes.map((note) => (
+        <Callout key={note} status="warning">
+          {note}
+        </Callout>
+      ))}
+      <div class="review-summary">
+        <div class="stack">
+          <Section title="Applying will">
+            <ol class="review-steps stack tight">
+              {review.steps.map((step) => (
+                <li key={step}>{step}</li>
+              ))}
+            </ol>
+          </Section>
+          <Variables names={review.variables} />
+        </div>
+        {review.provisioning && (
+          <Section title="Provisioning configuration">
+            <div class="source-preview">
+              <CodeView path="config.json" text={JSON.stringify(review.provisioning, null, 2)} />
+            </div>
+          </Section>
+        )}
+      </div>
+      <Changes changes={review.changes} />
+    </Dialog>
+  );
+}
+
+export function Variables({ names }: { names: string[] }) {
+  return (
+    <Section title="Variables">
+      <ul class="rows dense">
+        {names.map((name) => (
+          <li key={name} class="row">
+            <code class="grow truncate">{name}</code>
+            <CopyButton text={name} label="Copy the name" />
+          </li>
+        ))}
+      </ul>
+      <p class="small faint">
+        Studio supplies these to this project's commands. Anywhere else, provide them through your own secret
+        manager.
+      </p>
+    </Section>
+  );
+}

@@ -1,0 +1,107 @@
+import { useState } from "preact/hooks";
+import { Button } from "../../shared/button";
+import { Dialog } from "../../shared/dialog";
+import { TextField } from "../../shared/fields";
+import { useAction } from "../../shared/hooks";
+import { Choices } from "../shell/parts";
+import type { Buffer } from "../state/buffers";
+import { useProject } from "../state/project";
+import { closeDialog } from "../state/workspace";
+import type { SourceFile } from "../types";
+import { Comparison } from "./changes";
+
+export function NewFile() {
+  const project = useProject();
+  const [path, setPath] = useState("");
+  const creating = useAction(async () => {
+    if (!project.hasFile(path)) await project.api.put("file", { path, text: "", revision: null });
+    await project.refresh();
+    closeDialog();
+    project.edit(path);
+  });
+  return (
+    <Dialog
+      title="New file"
+      onClose={closeDialog}
+      onSubmit={creating.run}
+      error={creating.error}
+      footer={<Choices busy={creating.busy}>Create file</Choices>}
+    >
+      <TextField
+        label="Path"
+        hint="From the project's root. Missing folders are made."
+        placeholder="lib/orders.py"
+        required
+        value={path}
+        onValue={(text) => setPath(text.trim())}
+      />
+    </Dialog>
+  );
+}
+
+export function DiscardEdits({ buffer }: { buffer: Buffer }) {
+  const { buffers } = useProject();
+  const closing = useAction(async (save: boolean) => {
+    if (save) await buffer.save();
+    buffers.close(buffer);
+    closeDialog();
+  });
+  const footer = (
+    <>
+      <Button variant="ghost" onClick={() => closing.run(false)}>
+        Discard edits
+      </Button>
+      <span class="grow" />
+      <Choices busy={closing.busy} autofocus>
+        Save and close
+      </Choices>
+    </>
+  );
+  return (
+    <Dialog
+      title={`${buffer.path} has unsaved edits`}
+      onClose={closeDialog}
+      onSubmit={() => closing.run(true)}
+      footer={footer}
+      error={closing.error}
+    />
+  );
+}
+
+/** `disk` stays as it was shown, so that Keep mine replaces only what the user has seen. */
+export function ResolveConflict({ buffer, disk }: { buffer: Buffer; disk: SourceFile }) {
+  const { buffers } = useProject();
+  const keeping = useAction(() => buffer.save(disk).then(closeDialog));
+  const useDisk = () => {
+    if (disk.revision) buffer.adopt(buffer.conflict.value ?? disk);
+    else buffers.close(buffer);
+    closeDialog();
+  };
+  const footer = (
+    <>
+      <Button onClick={useDisk}>Discard my edits</Button>
+      <Button variant="primary" busy={keeping.busy} onClick={keeping.run}>
+        Save mine over it
+      </Button>
+    </>
+  );
+  return (
+    <Dialog
+      size="large"
+      title={`Two versions of ${buffer.path}`}
+      description="Choose one, or close this and merge by hand in the editor."
+      error={keeping.error}
+      onClose={closeDialog}
+      footer={footer}
+    >
+      <div class="change">
+        <Comparison
+          path={buffer.path}
+          before={disk.text}
+          after={buffer.text.value}
+          labels={["On disk", "Yours"]}
+        />
+      </div>
+    </Dialog>
+  );
+}

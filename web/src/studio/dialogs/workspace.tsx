@@ -1,0 +1,84 @@
+import { useState } from "preact/hooks";
+import { Dialog } from "../../shared/dialog";
+import { SelectField, TextField } from "../../shared/fields";
+import { useAction } from "../../shared/hooks";
+import { api } from "../api";
+import { FRAMEWORKS } from "../kinds";
+import { Choices } from "../shell/parts";
+import { closeDialog, refresh } from "../state/workspace";
+import type { Listed } from "../types";
+
+const MODES = [
+  { value: "managed", label: "Managed" },
+  { value: "advanced", label: "Advanced" },
+];
+
+async function show(path: string, body: object) {
+  await refresh((await api.post<Listed>(path, body)).id);
+  closeDialog();
+}
+
+export function NewAgent() {
+  const [folder, setFolder] = useState("");
+  const [framework, setFramework] = useState("adk");
+  const [mode, setMode] = useState("managed");
+  const creating = useAction(() => show("workspace/create", { folder: folder.trim(), framework, mode }));
+  return (
+    <Dialog
+      title="New agent"
+      description="A working project with instructions, a model and a test."
+      onClose={closeDialog}
+      onSubmit={creating.run}
+      error={creating.error}
+      footer={<Choices busy={creating.busy}>Create agent</Choices>}
+    >
+      <TextField
+        label="Folder"
+        hint="A new folder in the workspace. Its name becomes the agent's."
+        placeholder="helpdesk"
+        required
+        value={folder}
+        onValue={setFolder}
+      />
+      <div class="field-row">
+        <SelectField
+          label="Framework"
+          value={framework}
+          onValue={setFramework}
+          options={Object.entries(FRAMEWORKS).map(([value, label]) => ({ value, label }))}
+        />
+        <SelectField
+          label="Mode"
+          hint={mode === "managed" ? "Folders are wired in for you." : "You build the native agent."}
+          value={mode}
+          onValue={setMode}
+          options={MODES}
+        />
+      </div>
+    </Dialog>
+  );
+}
+
+export function OpenFolder() {
+  const [folder, setFolder] = useState("");
+  const opening = useAction(() => show("workspace/open", { folder: folder.trim() }));
+  return (
+    <Dialog
+      title="Open folder"
+      description="Add one agent from outside the workspace, until Studio stops."
+      onClose={closeDialog}
+      onSubmit={opening.run}
+      error={opening.error}
+      footer={<Choices busy={opening.busy}>Open</Choices>}
+    >
+      <TextField
+        label="Agent folder"
+        hint="The folder that holds config.yaml: a whole path, or one from the workspace."
+        placeholder="../agents/helpdesk"
+        required
+        value={folder}
+        onValue={setFolder}
+      />
+    </Dialog>
+  );
+}

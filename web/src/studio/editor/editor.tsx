@@ -1,0 +1,137 @@
+import { useSignalEffect } from "@preact/signals";
+import { Code, FileX, X } from "lucide-preact";
+import { Button, IconButton } from "../../shared/button";
+import { Callout, EmptyState, Loading } from "../../shared/feedback";
+import { useAction } from "../../shared/hooks";
+import { shortcutLabel } from "../../shared/keyboard";
+import { toastError } from "../../shared/toast";
+import { DiscardEdits, ResolveConflict } from "../dialogs/file";
+import { Problems } from "../shell/problems";
+import type { Buffer } from "../state/buffers";
+import { type Project, useProject } from "../state/project";
+import { openDialog } from "../state/workspace";
+import type { Diagnostic } from "../types";
+import { baseName, FileIcon } from "./files";
+import { Surface } from "./surface";
+import "./editor.css";
+
+const TYPING_PAUSE_MS = 300;
+
+/** Checks the project as it would be with the unsaved edits, whenever typing pauses. */
+export function useDraftDiagnostics({ buffers, view, draftDiagnostics, api }: Project) {
+  useSignalEffect(() => {
+    const drafts = buffers.unsaved.value.map((buffer) => [buffer.path, buffer.text.value]);
+    if (!view.value || !drafts.length) {
+      draftDiagnostics.value = undefined;
+      return undefined;
+    }
+    let wanted = true;
+    const check = async () => {
+      const faults = await api
+        .post<Diagnostic[]>("check", { drafts: Object.fromEntries(drafts) })
+        .catch(() => undefined);
+      if (wanted) draftDiagnostics.value = faults;
+    };
+    const timer = setTimeout(check, TYPING_PAUSE_MS);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  });
+}
+
+export function Editor() {
+  const { buffers } = useProject();
+  const active = buffers.active.value;
+  if (!active) {
+    return (
+      <div class="editor">
+        <EmptyState icon={Code} title="No file is open">
+          Choose one in the sidebar, or press <kbd>{shortcutLabel("K")}</kbd>.
+        </EmptyState>
+      </div>
+    );
+  }
+  return (
+    <div class="editor">
+      <div class="editor-bar row">
+        <div class="editor-tabs">
+          {buffers.all.value.map((buffer) => (
+            <Tab key={buffer.path} buffer={buffer} />
+          ))}
+        </div>
+        {active.saved.value && <Save buffer={active} />}
+      </div>
+      <File key={active.path} buffer={active} />
+    </div>
+  );
+}
+
+function Tab({ buffer }: { buffer: Buffer }) {
+  const { buffers } = useProject();
+  const close = () =>
+    buffer.dirty.value ? openDialog(<DiscardEdits buffer={buffer} />) : buffers.close(buffer);
+  const name = baseName(buffer.path);
+  const isAmbiguous = buffers.all.value.some((other) => other !== buffer && baseName(other.path) === name);
+  return (
+    <div class="editor-tab row" data-active={buffers.active.value === buffer}>
+      <button class="row" title={buffer.path} onClick={() => (buffers.active.value = buffer)}>
+        <FileIcon path={buffer.path} />
+        {isAmbiguous ? buffer.path : name}
+        {buffer.dirty.value && <span class="unsaved-dot" role="img" aria-label="unsaved" />}
+      </button>
+      <IconButton small icon={X} label={`Close ${buffer.path}`} onClick={close} />
+    </div>
+  );
+}
+
+function Save({ buffer }: { buffer: Buffer }) {
+  const saving = useAction(() => buffer.save().catch(toastError));
+  return buffer.dirty.value ? (
+    <Button small variant="primary" busy={saving.busy} title={shortcutLabel("S")} onClick={saving.run}>
+      Save
+    </Button>
+  ) : (
+    <span class="small faint" role="status">
+      Saved
+    </span>
+  );
+}
+
+function File({ buffer }: { buffer: Buffer }) {
+  const project = useProject();
+  const [conflict, failure] = [buffer.conflict.value, buffer.failure.value];
+  if (failure)
+    return (
+      <EmptyState icon={FileX} tone="amber" title="This file cannot be edited here">
+        {failure.message}
+      </EmptyState>
+    );
+  if (!buffer.saved.value) return <Loading>Opening {buffer.path}…</Loading>;
+  const faults = project.diagnostics.value.filter((fault) => fault.path === buffer.path);
+  return (
+    <>
+      {conflict && (
+        <div class="banner">
+          <Callout
+            status="warning"
+            actions={
+              <Button small onClick={() => openDialog(<ResolveConflict buffer={buffer} disk={conflict} />)}>
+                Compare and resolve
+              </Button>
+            }
+          >
+            {buffer.path} was {conflict.revision ? "changed" : "deleted"} on disk while you were editing it.
+            Nothing has been overwritten.
+          </Callout>
+        </div>
+      )}
+      <Surface buffer={buffer} />
+      {faults.length > 0 && project.drawer.value !== "problems" && (
+        <div class="editor-problems">
+          <Problems faults={faults} />
+        </div>
+      )}
+    </>
+  );
+}

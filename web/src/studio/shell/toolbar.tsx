@@ -1,0 +1,71 @@
+import { ExternalLink, Hammer, Play, Sparkles, Square } from "lucide-preact";
+import { Button } from "../../shared/button";
+import { Badge } from "../../shared/feedback";
+import { shortcutLabel } from "../../shared/keyboard";
+import { Menu, MenuItem, MenuSeparator } from "../../shared/menu";
+import { SendMessage } from "../dialogs/message";
+import { FRAMEWORKS } from "../kinds";
+import { ACTIONS } from "../state/jobs";
+import { type Project, useProject, useView } from "../state/project";
+import { openDialog } from "../state/workspace";
+import type { Action } from "../types";
+
+export const begin = (project: Project, action: Action) =>
+  action === "run" ? openDialog(<SendMessage />) : project.start(action);
+
+export function Toolbar() {
+  const project = useProject();
+  const view = useView();
+  const { assistantOpen, jobs } = project;
+  const preview = jobs.of("preview")?.url;
+  return (
+    <header class="toolbar row">
+      <h2 class="truncate">{view.name}</h2>
+      <Badge>{FRAMEWORKS[view.framework]}</Badge>
+      {view.mode === "advanced" && <Badge tone="amber">Advanced mode</Badge>}
+      <span class="grow" />
+      {preview && (
+        <a class="button" data-variant="ghost" href={preview} target="_blank" rel="noopener">
+          <span class="live-dot" />
+          Open Playground
+          <ExternalLink />
+        </a>
+      )}
+      <Button
+        icon={Sparkles}
+        title={shortcutLabel("I")}
+        aria-pressed={assistantOpen.value}
+        onClick={() => (assistantOpen.value = !assistantOpen.value)}
+      >
+        Build with AI
+      </Button>
+      <Button icon={Hammer} busy={jobs.isRunning("build")} onClick={() => project.start("build")}>
+        Build agent
+      </Button>
+      <Menu variant="primary" icon={Play} label="Run & test">
+        <ActionItem action="preview" />
+        <ActionItem action="run" />
+        <MenuSeparator />
+        <ActionItem action="test" />
+        <ActionItem action="smoke" />
+        <ActionItem action="evals" />
+        <MenuSeparator />
+        <ActionItem action="sync" />
+      </Menu>
+    </header>
+  );
+}
+
+function ActionItem({ action }: { action: Action }) {
+  const project = useProject();
+  const { icon, name, label, hint } = ACTIONS[action];
+  return project.jobs.isRunning(action) ? (
+    <MenuItem icon={Square} hint="Running now" onSelect={() => project.stop(action)}>
+      Stop {name.toLowerCase()}
+    </MenuItem>
+  ) : (
+    <MenuItem icon={icon} hint={hint} onSelect={() => begin(project, action)}>
+      {label}
+    </MenuItem>
+  );
+}

@@ -1,0 +1,132 @@
+import { batch, computed, signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { toastError } from "../../shared/toast";
+import { Api } from "../api";
+import type { Action, Deleted, Diagnostic, Job, ProjectView } from "../types";
+import { Buffers } from "./buffers";
+import { type Item, itemsOf } from "./items";
+import { Jobs } from "./jobs";
+import { Thread } from "./thread";
+
+const RECONNECT_MS = 1500;
+
+/** One project in this tab. It outlives a switch to another, so unsaved edits do too. */
+export class Project {
+  readonly api: Api;
+  readonly buffers: Buffers;
+  readonly thread: Thread;
+  readonly jobs = new Jobs();
+
+  readonly view = signal<ProjectView | undefined>(undefined);
+  readonly deleted = signal<Deleted[]>([]);
+  readonly failure = signal<Error | undefined>(undefined);
+  /** The faults with unsaved edits taken into account, while there are any. */
+  readonly draftDiagnostics = signal<Diagnostic[] | undefined>(undefined);
+  readonly diagnostics = computed(() => this.draftDiagnostics.value ?? this.view.value?.diagnostics ?? []);
+  readonly items = computed(() =>
+    this.view.value ? itemsOf(this.view.value.root) : new Map<string, Item>(),
+  );
+
+  readonly screen = signal<"canvas" | "code">("canvas");
+  readonly selected = signal<string | undefined>(undefined);
+  readonly expanded = signal<Record<string, boolean>>({});
+  readonly assistantOpen = signal(false);
+  readonly drawer = signal<"output" | "problems" | undefined>(undefined);
+  private refreshes = 0;
+
+  constructor(readonly id: string) {
+    this.api = new Api({ project: id });
+    this.buffers = new Buffers(this.api);
+    this.thread = new Thread(this.api);
+  }
+
+  /** Follows the project's files and jobs until `stop`, connecting again whenever the server drops. */
+  async follow(stop: AbortSignal) {
+    while (!stop.aborted) {
+      try {
+        let heard = false;
+        for await (const news of this.api.lines<{ job?: Job }>("events", stop)) {
+          if (!heard) this.jobs.all.value = []; // the server starts by telling every job again
+          heard = true;
+          if (news.job) this.jobs.hear(news.job);
+          else void this.refresh();
+        }
+      } catch (error) {
+        if (!stop.aborted) this.failure.value = error as Error;
+      }
+      await new Promise((resume) => setTimeout(resume, RECONNECT_MS));
+    }
+  }
+
+  async refresh() {
+    const turn = ++this.refreshes;
+    try {
+      const [view, deleted] = await Promise.all([
+        this.api.get<ProjectView>("project"),
+        this.api.get<Deleted[]>("deleted"),
+      ]);
+      if (turn !== this.refreshes) return;
+      batch(() => {
+        this.view.value = view;
+        this.deleted.value = deleted;
+        this.failure.value = undefined;
+        this.buffers.sync(view.files);
+      });
+    } catch (error) {
+      this.failure.value = error as Error;
+    }
+  }
+
+  hasFile = (path: string) => Object.hasOwn(this.view.value?.files ?? {}, path);
+
+  edit(path: string, line?: number | null) {
+    this.buffers.open(path, line ?? undefined);
+    this.screen.value = "code";
+  }
+
+  /** Selects it on the canvas, opening the categories that lead to it. */
+  reveal(id: string) {
+    const leadingTo = (each: string): string[] => {
+      const category = this.items.value.get(each)?.category;
+      return category ? [category, ...leadingTo(category.split("#")[0]!)] : [];
+    };
+    batch(() => {
+      leadingTo(id).forEach((category) => this.expand(category, true));
+      this.screen.value = "canvas";
+      this.select(id);
+    });
+  }
+
+  select(id: string) {
+    this.selected.value = id;
+    this.assistantOpen.value = false;
+  }
+
+  expand(category: string, open: boolean) {
+    this.expanded.value = { ...this.expanded.value, [category]: open };
+  }
+
+  /** Saves first, so that what runs is what the editor shows. */
+  async start(action: Action, message?: string) {
+    try {
+      await this.buffers.saveAll();
+      await this.api.post("jobs/start", { action, message });
+      this.showJob(action);
+    } catch (error) {
+      toastError(error);
+    }
+  }
+
+  stop = (action: Action) => this.api.post("jobs/stop", { action }).catch(toastError);
+
+  showJob(action: Action) {
+    this.jobs.chosen.value = action;
+    this.drawer.value = "output";
+  }
+}
+
+export const ProjectContext = createContext<Project | undefined>(undefined);
+export const useProject = () => useContext(ProjectContext)!;
+/** For components that are shown only once the project has loaded. */
+export const useView = () => useProject().view.value!;

@@ -1,0 +1,52 @@
+import { batch, computed, signal } from "@preact/signals";
+import type { VNode } from "preact";
+import { api } from "../api";
+import type { Listing } from "../types";
+import { Project } from "./project";
+
+export const listing = signal<Listing | undefined>(undefined);
+export const failure = signal<Error | undefined>(undefined);
+
+const wanted = signal(new URLSearchParams(location.search).get("project"));
+const projects = new Map<string, Project>();
+
+export const current = computed(() => {
+  const listed = listing.value?.projects ?? [];
+  const id = (listed.find((project) => project.id === wanted.value) ?? listed[0])?.id;
+  if (id !== undefined && !projects.has(id)) projects.set(id, new Project(id));
+  return id === undefined ? undefined : projects.get(id);
+});
+
+export function choose(id: string) {
+  wanted.value = id;
+  history.replaceState(null, "", `?${new URLSearchParams({ project: id })}`);
+}
+
+/** Looks for agents again, and then shows `id`, or stays on the present one. */
+export async function refresh(id?: string) {
+  try {
+    const found = await api.get<Listing>("workspace");
+    const shown = id ?? current.value?.id;
+    batch(() => {
+      listing.value = found;
+      failure.value = undefined;
+      if (shown) choose(shown);
+    });
+  } catch (error) {
+    failure.value = error as Error;
+  }
+}
+
+export const hasUnsavedEdits = () =>
+  [...projects.values()].some((project) => project.buffers.unsaved.value.length);
+
+/** Studio shows one dialog at a time. */
+export const dialog = signal<VNode | undefined>(undefined);
+
+export function openDialog(shown: VNode) {
+  dialog.value = shown;
+}
+
+export function closeDialog() {
+  dialog.value = undefined;
+}
