@@ -71,7 +71,10 @@ POLICY = source(
         ({"agent.py": "root_agent = 3"}, "root_agent must be an Agent or a Graph"),
         ({"tools/t.py": source("@tool\ndef t(): pass")}, "needs a docstring"),
         ({"tools/t.py": source("@tool\ndef t(*items): 'Doc.'")}, "cannot take *items"),
-        ({"tools/t.py": source("@tool(permission='admin')\ndef t(): 'Doc.'")}, "permission= is not built"),
+        (
+            {"tools/t.py": source("@tool(permission='admin')\ndef t(): 'Doc.'")},
+            "permission=admin is not built",
+        ),
         ({"subagents/s.py": source("s = Agent('other', MODEL, 'Hi')")}, 'Give it name="s"'),
         (
             {"mcp/a.py": CLIENT, "mcp/b.py": CLIENT},

@@ -44,7 +44,7 @@ def load_application(
         plan=plan,
         folder=folder,
         root=Binder(folder, files, framework).bind(declarations, plan.mode),
-        tools={found.name: found.value.function for found in declarations.tools},
+        tools={tool.name: tool.value.function for tool in declarations.tools if tool.value.function},
         hooks=hooks,
         extensions=Extensions(extensions),
         output_policy=_output_policy(hooks, folder),

@@ -17,7 +17,7 @@ from harnest.domain.authoring.graph import Edge, Graph, Join
 if TYPE_CHECKING:
     from harnest.domain.application.ports import AgentTarget, GraphTarget, NativeTarget
     from harnest.domain.authoring.mcp import MCPClient
-    from harnest.domain.authoring.sandbox import Sandbox
+    from harnest.domain.sandboxes.declaration import Sandbox
     from harnest.domain.skills.library import SkillLibrary
 
 

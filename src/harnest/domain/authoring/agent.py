@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from harnest.domain.authoring.checks import require_name, require_schema
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -68,15 +70,3 @@ class AdvancedAgent:
     name: str
     input_adapter: Callable[[Any, dict[str, Any]], Any] | None = None
     output_adapter: Callable[[Any], Any] | None = None
-
-
-def require_name(what: str, name: object) -> None:
-    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
-        raise ValueError(f"{what} must be letters, digits and underscores, not {name!r}")
-    if name == "user":
-        raise ValueError(f"{what} cannot be 'user', which names the caller")
-
-
-def require_schema(what: str, schema: object) -> None:
-    if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
-        raise TypeError(f"{what} must be a Pydantic model class, not {schema!r}")

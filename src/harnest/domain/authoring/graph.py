@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harnest.domain.authoring.agent import require_name, require_schema
+from harnest.domain.authoring.checks import require_name, require_schema
 from harnest.domain.errors import did_you_mean
 
 START = "START"
@@ -108,7 +108,8 @@ class Graph:
         targets = defaultdict(set)
         for edge in self.edges:
             targets[edge.source].add(edge.target)
-        reached, frontier = set(), [START]
+        reached: set[str] = set()
+        frontier = [START]
         while frontier:
             found = targets[frontier.pop()] - reached
             reached |= found
@@ -116,15 +117,14 @@ class Graph:
         return [f"no path from START reaches {name!r}" for name in self.nodes if name not in reached]
 
 
-def _route_values(route: Route | None) -> set[tuple[type, RouteValue]]:
+def _route_values(route: Route | None) -> set[tuple[type, object]]:
     """Each value with its type, since `True == 1` must not match."""
     if route is None:
         return set()
     values = route if isinstance(route, list | tuple) else [route]
-    typed = {(kind, value) for value in values if (kind := _route_kind(value))}
     if not values or not all(map(_route_kind, values)):
         raise ValueError(f"A route is a bool, an int, a str or a non-empty list of them, not {route!r}")
-    return typed
+    return {(kind, value) for value in values if (kind := _route_kind(value))}
 
 
 def _route_kind(value: object) -> type | None:

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from harnest.domain.authoring.checks import refuse_unbuilt
+
 
 class StructuredOutputError(ValueError):
     """An answer or result does not fit its `output_schema`."""
@@ -23,3 +25,10 @@ class OutputPolicy:
     decision_results: bool = False
     agent_metadata: AgentMetadataMode = AgentMetadataMode.NORMALIZED
     persist_raw_agent_metadata: bool = False
+
+    def __post_init__(self) -> None:
+        refuse_unbuilt(
+            decision_results=self.decision_results,
+            persist_raw_agent_metadata=self.persist_raw_agent_metadata,
+            agent_metadata=self.agent_metadata == AgentMetadataMode.RAW and "RAW",
+        )

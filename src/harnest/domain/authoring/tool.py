@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel
 
-from harnest.domain.authoring.agent import require_schema
+from harnest.domain.authoring.checks import refuse_unbuilt, require_schema
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,7 +47,7 @@ def tool(
     permission: str | None = None,
 ) -> Any:
     """Offer a function to the model. It stays an ordinary function for tests and other code."""
-    _refuse_unbuilt(durable=durable, permission=permission)
+    refuse_unbuilt(durable=durable, permission=permission)
 
     def declare(function: Function) -> Function:
         return _declared(function, description, output_schema)
@@ -75,7 +75,7 @@ def client_tool(
     permission: str | None = None,
 ) -> Any:
     """A tool that the caller runs. The turn waits for its output; the function's body never runs."""
-    _refuse_unbuilt(permission=permission)
+    refuse_unbuilt(permission=permission)
     if timeout_seconds <= 0:
         raise ValueError("timeout_seconds must be above 0")
 
@@ -112,10 +112,3 @@ def _declared(
         client_timeout_seconds=client_timeout_seconds,
     )
     return function
-
-
-def _refuse_unbuilt(**options: object) -> None:
-    # Ignoring one would leave a tool less protected than its author believes.
-    for name, value in options.items():
-        if value:
-            raise NotImplementedError(f"{name}= is not built in this release of Harnest")

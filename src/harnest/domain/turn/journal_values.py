@@ -1,7 +1,6 @@
 """A graph node's output in the journal, so that the next node gets the same types after a resume."""
 
 import sys
-from functools import reduce
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -34,7 +33,9 @@ def restore(value: Any) -> Any:
         return {key: restore(item) for key, item in value.items()}
     module, name = value[TYPE_KEY].split(":")
     # Only a type that is already loaded: stored data never causes an import.
-    kind = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
+    kind: Any = sys.modules.get(module)
+    for part in name.split("."):
+        kind = getattr(kind, part, None)
     if kind in (dict, tuple):
         return kind(restore(value["value"]))
     return TypeAdapter(kind).validate_python(value["value"]) if isinstance(kind, type) else value["value"]

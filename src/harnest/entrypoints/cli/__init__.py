@@ -30,6 +30,8 @@ COMMANDS = {
         "extensions": "Create, find and install extensions.",
         "plugins": "Install Agent Plugins.",
         "mcp": "Inspect a project's MCP clients.",
+        "pack": "Check a project pack of company defaults.",
+        "upgrade": "Bring a project up to date with its packs.",
     },
     "More": {
         "env": "Prepare an agent's locked environment.",

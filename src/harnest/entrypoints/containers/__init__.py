@@ -5,9 +5,10 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-# dependency-injector imports FastAPI if it can, only to support it. ADK installs it, which would cost
+# dependency-injector imports these if it can, only to support them. ADK installs several, which would cost
 # every start a quarter of a second; a None in sys.modules is Python's way to say "not here".
-_HIDDEN = [name for name in ("fastapi", "starlette", "werkzeug", "yaml") if name not in sys.modules]
+_PROBED = ("fastapi", "pydantic_settings", "starlette", "werkzeug", "yaml")
+_HIDDEN = [name for name in _PROBED if name not in sys.modules]
 sys.modules.update(dict.fromkeys(_HIDDEN))  # type: ignore[arg-type]
 try:
     from dependency_injector import containers, providers

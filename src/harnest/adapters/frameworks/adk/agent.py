@@ -75,7 +75,9 @@ class _Steps(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> LlmResponse:
-        reply = await current_run.get().ask(self._authored and self._authored.around_model(callback_context))
+        reply = await current_run.get().ask(
+            self._authored.around_model(callback_context) if self._authored else None
+        )
         for call in reply.tool_calls:
             llm_request.tools_dict[call.name] = BaseTool(name=call.name, description="")
         return LlmResponse(content=translation.to_content(reply))
@@ -86,7 +88,7 @@ class _Steps(BasePlugin):
         run = current_run.get()
         assert run.reply
         call = next(call for call in run.reply.tool_calls if call.id == tool_context.function_call_id)
-        result = await run.call(call, self._authored and self._authored.around_tool(tool_context))
+        result = await run.call(call, self._authored.around_tool(tool_context) if self._authored else None)
         if run.over:
             tool_context.actions.skip_summarization = True
         return {"result": result}

@@ -107,7 +107,7 @@ def to_native_response(reply: ModelReply) -> LlmResponse:
 
 
 def from_native_response(response: LlmResponse) -> ModelReply:
-    parts, usage = _parts(response.content), response.usage_metadata
+    parts = _parts(response.content)
     calls = _calls(parts)
     signed = [part.thought_signature for part in parts if part.function_call]
     signatures = {call.id: base64.b64encode(s).decode() for call, s in zip(calls, signed, strict=True) if s}
@@ -115,10 +115,7 @@ def from_native_response(response: LlmResponse) -> ModelReply:
         text=_text(parts),
         thinking="".join(part.text or "" for part in parts if part.thought),
         tool_calls=calls,
-        usage=usage
-        and Usage(
-            usage.prompt_token_count or 0, usage.candidates_token_count or 0, usage.total_token_count or 0
-        ),
+        usage=_usage(response.usage_metadata),
         model=response.model_version,
         finish_reason=response.finish_reason and response.finish_reason.value.lower(),
         provider_data={SIGNATURES: signatures} if signatures else None,
@@ -164,6 +161,14 @@ def _calls(parts: list[types.Part], *, by_name: bool = False) -> tuple[ToolCall,
             json.dumps(c.args or {}),
         )
         for c in calls
+    )
+
+
+def _usage(usage: types.GenerateContentResponseUsageMetadata | None) -> Usage | None:
+    if usage is None:
+        return None
+    return Usage(
+        usage.prompt_token_count or 0, usage.candidates_token_count or 0, usage.total_token_count or 0
     )
 
 

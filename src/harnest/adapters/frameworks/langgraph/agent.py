@@ -47,7 +47,7 @@ async def _model(state: _State) -> _State:
     if (run := current_run.get(None)) is None:
         raise RuntimeError(OUTSIDE_A_TURN)
     middleware: MiddlewareRun | None = state["middleware"]
-    reply = await run.ask(middleware and middleware.around_model)
+    reply = await run.ask(middleware.around_model if middleware else None)
     return {"calls": reply.tool_calls}
 
 
@@ -55,7 +55,7 @@ async def _tools(state: _State) -> _State:
     run = current_run.get()
     middleware: MiddlewareRun | None = state["middleware"]
     await asyncio.gather(
-        *(run.call(call, middleware and middleware.around_tool(call)) for call in state["calls"])
+        *(run.call(call, middleware.around_tool(call) if middleware else None) for call in state["calls"])
     )
     return {"calls": ()}
 

@@ -53,7 +53,8 @@ class MiddlewareRun:
                 model_settings=model_settings(request),
             )
             response = await self._wrapped("wrap_model_call", _call_model)(wrapped)
-            response = getattr(response, "model_response", response)
+            if isinstance(response, native.ExtendedModelResponse):
+                response = response.model_response
             self._update({"messages": [response] if isinstance(response, AIMessage) else response.result})
             await self._hooks("after_model")
         if not self._reply().tool_calls:

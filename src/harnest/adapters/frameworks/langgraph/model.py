@@ -49,11 +49,11 @@ class PortChatModel(BaseChatModel):
     ) -> AsyncIterator[ChatGenerationChunk]:
         async for piece in pieces(self.port, _request(messages, stop, settings)):
             if isinstance(piece, str):
-                chunk = AIMessageChunk(piece)
+                chunk = AIMessageChunk(content=piece)
             else:
                 whole = translation.to_native_reply(piece)
                 chunk = AIMessageChunk(
-                    "",
+                    content="",
                     tool_calls=whole.tool_calls,
                     usage_metadata=whole.usage_metadata,
                     response_metadata=whole.response_metadata,

@@ -1,0 +1,22 @@
+"""Checks that several declarations share."""
+
+from pydantic import BaseModel
+
+
+def require_name(what: str, name: object) -> None:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ValueError(f"{what} must be letters, digits and underscores, not {name!r}")
+    if name == "user":
+        raise ValueError(f"{what} cannot be 'user', which names the caller")
+
+
+def require_schema(what: str, schema: object) -> None:
+    if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        raise TypeError(f"{what} must be a Pydantic model class, not {schema!r}")
+
+
+def refuse_unbuilt(**options: object) -> None:
+    """Ignoring an option would leave its author believing in something that does not happen."""
+    for name, value in options.items():
+        if value:
+            raise NotImplementedError(f"{name}={value} is not built in this release of Harnest")
