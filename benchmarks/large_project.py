@@ -1,4 +1,4 @@
-"""Whether `check` and `compile` stay linear up to 500 tools, 200 skills and 30 extensions, and ten times that.
+"""Do `check` and `compile` stay linear at 500 tools, 200 skills and 30 extensions, and ten times that?
 
 The cost of a capability is what a project takes beyond an empty one, divided by its size. Linear work
 costs the same at every size. Compiling uses this interpreter, so that no environment is built.

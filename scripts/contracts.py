@@ -22,6 +22,9 @@ from harnest.domain.project.formats import ProjectLock
 from harnest.domain.project.report import CheckReport
 from harnest.domain.project.schemas import EDITOR_FORMATS, schema_text
 from harnest.domain.project.skills import FrontMatter
+from harnest.domain.project_packs.lock import PacksLock
+from harnest.domain.project_packs.pack import PackManifest
+from harnest.domain.project_packs.plan import PublicPlan
 from harnest.domain.recordings.format import Recording
 from harnest.entrypoints.server.openapi import openapi_document
 
@@ -31,6 +34,8 @@ READ = {
     **{name: model() for name, model in EDITOR_FORMATS.items()},
     "eval-config": EvalConfig,
     "eval-set": EvalSet,
+    "pack": PackManifest,
+    "packs-lock": PacksLock,
     "project-lock": ProjectLock,
     "recording": Recording,
     "server": ServerFile,
@@ -47,6 +52,7 @@ WRITTEN = {
     "extension-search": list[Listing],
     "harness-event": HarnessEvent,
     "manifest": Manifest,
+    "project-plan": PublicPlan,
     "runtime-build-report": RuntimeReport,
     "runtime-manifest": RuntimeManifest,
 }

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.fixture(scope="module")
 def generated():
-    return runpy.run_path(ROOT / "scripts/contracts.py")["contracts"]()
+    return runpy.run_path(str(ROOT / "scripts/contracts.py"))["contracts"]()
 
 
 def test_contracts_are_those_of_the_models(generated):

@@ -117,6 +117,9 @@ def laughs(value):
         (parse_json, '{"a": NaN}', "NaN is not a number"),
         (parse_json, '{"a": 1,\n}', "no comma before a closing bracket"),
         (parse_json, " ", "is empty"),
+        (parse_json, "```json\n{}\n```", "Markdown code block"),
+        (parse_yaml, "a:\u00a01\nb: 2", "no-break space"),
+        (parse_toml, "a =\u00a01", "no-break space"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else value.__name__,
 )

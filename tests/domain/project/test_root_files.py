@@ -38,7 +38,7 @@ def test_faults_of_config_and_its_server_block_come_together(tmp_path):
     config = CONFIG.replace("demo", "Demo") + "  runtime: {version: 3.10}\nserver:\n  http: {prot: 1}\n"
 
     assert faults(project(tmp_path, {"config.yaml": config})) == [
-        "config.yaml:4: metadata.name: must be up to 63 lower-case letters, digits and '-', from a letter",
+        "config.yaml:4: metadata.name: must be up to 63 of a-z, 0-9 and '-', starting with a letter",
         "config.yaml:9: spec.runtime.version: Python 3.10 is not supported",
         "config.yaml:11: server.http.prot: is not a known key",
     ]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from harnest.domain.documents import parse_yaml
 from harnest.domain.errors import InvalidProject
-from harnest.domain.project.yaml_edits import remove_key, set_value
+from harnest.domain.project.yaml_edits import move_key, remove_key, set_value
 
 TEXT = """\
 # The head.
@@ -83,3 +83,20 @@ def test_any_values_read_back_and_outer_comments_survive(changes):
 
     assert parse_yaml(text, "f").data == expected
     assert text.startswith("# The head.\n") and text.endswith("# The foot.\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "destination", "expected"),
+    [
+        ("# head\na: 0.50  # why\nb: 1\n", ("a",), ("z",), "# head\nz: 0.50  # why\nb: 1\n"),
+        (
+            "old:\n  # about\n  k:  # why\n    - 'x'\nb: 1\n",
+            ("old", "k"),
+            ("new", "deep", "k"),
+            "old: {}\nb: 1\nnew:\n  deep:\n    # about\n    k:  # why\n      - 'x'\n",
+        ),
+        ("a: {k: 1, j: 2}  # why\n", ("a", "k"), ("k",), "a: {j: 2}  # why\nk: 1\n"),
+    ],
+)
+def test_a_moved_key_takes_its_spelling_and_comments_along(text, source, destination, expected):
+    assert move_key(text, source, destination, path="f") == expected

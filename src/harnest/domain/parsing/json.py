@@ -14,6 +14,7 @@ from harnest.domain.parsing.source import (
     Parsed,
     check_depth,
     dotted,
+    pasting_repair,
     refusal,
     uncapitalised,
 )
@@ -37,7 +38,7 @@ def parse(text: str, path: str) -> Parsed:
         if not text.strip():
             raise refusal(path, "is empty") from None
         cause = f"is not valid JSON: {uncapitalised(error.msg).removesuffix(' at')} at column {error.colno}"
-        raise refusal(path, cause, _REPAIR, line=error.lineno) from None
+        raise refusal(path, cause, pasting_repair(text, error.lineno) or _REPAIR, line=error.lineno) from None
     except ValueError as error:
         raise refusal(path, f"is not valid JSON: {error}") from None
     except RecursionError:

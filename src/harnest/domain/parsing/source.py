@@ -56,6 +56,16 @@ def check_depth(data: Any, path: str) -> None:
     raise refusal(path, TOO_DEEP)
 
 
+def pasting_repair(text: str, line: int | None) -> str | None:
+    """What copying from a web page or a chat brought along, if that explains a syntax error on this line."""
+    near = "\n".join(text.split("\n")[max(line - 2, 0) : line]) if line else ""
+    if re.search(r"^```", near, re.MULTILINE):
+        return "Remove the ``` lines of the Markdown code block."
+    if "\N{NO-BREAK SPACE}" in near:
+        return "There is a no-break space (U+00A0) here: type a plain one."
+    return None
+
+
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 

@@ -3,7 +3,15 @@
 import re
 import tomllib
 
-from harnest.domain.parsing.source import TOO_DEEP, Key, Parsed, check_depth, refusal, uncapitalised
+from harnest.domain.parsing.source import (
+    TOO_DEEP,
+    Key,
+    Parsed,
+    check_depth,
+    pasting_repair,
+    refusal,
+    uncapitalised,
+)
 
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _TABLE = re.compile(r"\s*\[+([\w\"'. -]+)\]+\s*(?:#.*)?$")
@@ -18,7 +26,7 @@ def parse(text: str, path: str) -> Parsed:
         position = _POSITION.search(str(error))
         line = int(position[1]) if position and position[1] else None
         cause = f"is not valid TOML: {uncapitalised(_POSITION.sub('', str(error)))}"
-        raise refusal(path, cause, line=line) from None
+        raise refusal(path, cause, pasting_repair(text, line), line=line) from None
     except RecursionError:
         raise refusal(path, TOO_DEEP) from None
     check_depth(data, path)

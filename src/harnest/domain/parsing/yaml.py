@@ -19,6 +19,7 @@ from harnest.domain.parsing.source import (
     Parsed,
     dotted,
     line_at,
+    pasting_repair,
     refusal,
 )
 
@@ -54,7 +55,7 @@ def compose(text: str, path: str) -> Node | None:
     except MaxDepthExceededError as error:
         raise refusal(path, TOO_DEEP, line=error.problem_mark.line + 1) from None
     except MarkedYAMLError as error:
-        raise _syntax_fault(error, path) from None
+        raise _syntax_fault(error, text, path) from None
     except ReaderError as error:
         cause = f"holds the control character U+{error.character:04X}"
         raise refusal(path, cause, "Delete it.", line=line_at(text, error.position)) from None
@@ -63,13 +64,14 @@ def compose(text: str, path: str) -> Node | None:
     return node
 
 
-def _syntax_fault(error: MarkedYAMLError, path: str) -> InvalidProject:
+def _syntax_fault(error: MarkedYAMLError, text: str, path: str) -> InvalidProject:
     # Where something was left open, its start is the place to look.
     left_open = "end of stream" in error.problem or "could not find" in error.problem
     mark = error.context_mark if left_open and error.context_mark else error.problem_mark
     repair = next((repair for symptom, repair in _REPAIRS.items() if symptom in error.problem), None)
     problem = error.problem.replace("but found another document", "the file holds a second document")
-    return refusal(path, f"is not valid YAML: {problem}", repair, line=mark.line + 1)
+    line = mark.line + 1
+    return refusal(path, f"is not valid YAML: {problem}", pasting_repair(text, line) or repair, line=line)
 
 
 def parse(text: str, path: str) -> Parsed:

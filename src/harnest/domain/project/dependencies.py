@@ -57,6 +57,9 @@ def _version_range(text: str) -> str:
         raise ValueError("must be a range of versions, such as >=3.11") from None
 
 
+VersionRange = Annotated[str, AfterValidator(_version_range)]
+
+
 class _Table(BaseModel):
     """Other tools keep their settings in this file too, so unknown keys pass."""
 
@@ -66,7 +69,7 @@ class _Table(BaseModel):
 class _ProjectTable(_Table):
     name: str | None = None
     version: str | None = None
-    requires_python: Annotated[str, AfterValidator(_version_range)] | None = None
+    requires_python: VersionRange | None = None
     dynamic: list[str] = []
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}

@@ -136,12 +136,19 @@ class Edits:
             return
         for change in _read_journal(journal, root):
             if isinstance(change, Write):
+                self._remove_half_written(_place(self._files, root, change.path))
                 was_done = revision(_content(self._files, root, change.path)) == change.revision
             else:
                 was_done = self._exists(root, change.source) and not self._exists(root, change.target)
             if was_done:
                 self._perform(root, change)
         self._files.remove(root / JOURNAL_FILE)
+
+    def _remove_half_written(self, path: Path) -> None:
+        """An atomic write that was killed leaves its temporary file beside the real one."""
+        for entry in self._files.entries(path.parent):
+            if entry.name.startswith(f".{path.name}.") and entry.name.endswith(".partial"):
+                self._files.remove(path.with_name(entry.name))
 
 
 class Draft:
@@ -152,6 +159,7 @@ class Draft:
         self._files = files
         self._originals: dict[str, bytes | None] = {}
         self._contents: dict[str, bytes | None] = {}
+        self._folders: set[str] = set()
 
     @property
     def changes(self) -> list[Write]:
@@ -160,6 +168,11 @@ class Draft:
             for path, content in self._contents.items()
             if content != self._originals[path]
         ]
+
+    @property
+    def originals(self) -> dict[str, bytes | None]:
+        """Every file that was looked at, as it was."""
+        return dict(self._originals)
 
     def content(self, path: str) -> bytes | None:
         if path not in self._contents:
@@ -186,8 +199,15 @@ class Draft:
         self.put(path, None)
 
     def put(self, path: str, content: bytes | None) -> None:
-        self.content(path)
+        if self.content(path) is None and content is not None:
+            self._claim_place(path)
         self._contents[path] = content
+
+    def _claim_place(self, path: str) -> None:
+        folders = set(map(str, PurePosixPath(path).parents))
+        if path in self._folders or any(self._contents.get(folder) is not None for folder in folders):
+            raise HarnestError(f"cannot write {path}: a file and a folder would have the same name")
+        self._folders |= folders
 
 
 def _place(files: Files, root: Path, path: str) -> Path:

@@ -70,6 +70,7 @@ def _settable(variables: dict[str, str]) -> dict[str, str]:
     return variables
 
 
+SLUG = Matching(r"[a-z][a-z0-9-]{0,62}", "must be up to 63 of a-z, 0-9 and '-', starting with a letter")
 UniqueTexts = Annotated[tuple[Text, ...], AfterValidator(_unique)]
 PythonVersion = Annotated[
     str, AfterValidator(_supported_python), Field(json_schema_extra={"enum": [*PYTHON_VERSIONS]})
@@ -77,12 +78,9 @@ PythonVersion = Annotated[
 
 
 class Metadata(Format):
-    name: Annotated[
-        str,
-        Matching(
-            r"[a-z][a-z0-9-]{0,62}", "must be up to 63 lower-case letters, digits and '-', from a letter"
-        ),
-    ] = Field(description="The agent's identity. Its stored sessions are kept under this name.")
+    name: Annotated[str, SLUG] = Field(
+        description="The agent's identity. Its stored sessions are kept under this name."
+    )
     display_name: Text | None = None
     labels: dict[str, str] = {}
 

@@ -2,7 +2,10 @@
 
 import json
 import re
+import textwrap
+from contextlib import suppress
 from copy import deepcopy
+from itertools import takewhile
 from typing import Any
 
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
@@ -34,6 +37,32 @@ def remove_key(text: str, key: Key, *, path: str) -> str:
         return text
     del parent[key[-1]]
     return _rewrite(text, path, key, before, after)
+
+
+def move_key(text: str, source: Key, destination: Key, *, path: str) -> str:
+    """The value goes as it was written, with its comments. `source` must exist, and `destination` not."""
+    value = _parent(_data(text, path), source, path)[source[-1]]
+    plainly = remove_key(set_value(text, destination, value, path=path), source, path=path)
+    with suppress(InvalidProject, LookupError):
+        moved = _move_lines(text.removesuffix("\n") + "\n", source, destination, path)
+        if _same(_data(moved, path), _data(plainly, path)):
+            return moved
+    return plainly  # inside braces, a key has no lines of its own
+
+
+def _move_lines(text: str, source: Key, destination: Key, path: str) -> str:
+    name, start, end = _Splicer(text).entry(compose(text, path), source)
+    renamed = text[start : name.start_mark.index] + scalar(destination[-1]) + text[name.end_mark.index : end]
+    if source[:-1] == destination[:-1]:
+        return text[:start] + renamed + text[end:]
+    rest = set_value(text[:start] + text[end:], destination, "here", path=path)
+    if source[:-1] and _parent(_data(rest, path), source[:-1], path)[source[-2]] is None:
+        rest = set_value(rest, source[:-1], {}, path=path)
+    place, _, end = _Splicer(rest).entry(compose(rest, path), destination)
+    start = place.start_mark.index - place.start_mark.column
+    return (
+        rest[:start] + textwrap.indent(textwrap.dedent(renamed), " " * place.start_mark.column) + rest[end:]
+    )
 
 
 def scalar(value: Any) -> str:
@@ -123,6 +152,19 @@ class _Splicer:
             pieces += [self._text[position:start], replacement]
             position = end
         return "".join(pieces) + self._text[position:]
+
+    def entry(self, node: Any, key: Key) -> tuple[Node, int, int]:
+        """A key's node, and its whole lines, from the comments right above it unless they head the file."""
+        for part in key:
+            pairs = node.value if isinstance(node, MappingNode) else ()
+            name, node = {name.value: (name, value) for name, value in pairs}[part]
+        above = self._text[: name.start_mark.index - name.start_mark.column].split("\n")[:-1]
+        comments = list(
+            takewhile(lambda line: line.startswith(" " * name.start_mark.column + "#"), above[::-1])
+        )
+        kept = above[: len(above) - len(comments)] or above
+        end = self._line_end(self._end(node, self._text.index(":", name.end_mark.index) + 1))
+        return name, sum(len(line) + 1 for line in kept), end
 
     def _change(self, node: Node, slot: int, before: Any, after: Any, indent: str | None) -> None:
         """`slot` is just past the colon or dash that `node` follows; `indent` is that line's."""

@@ -4,6 +4,13 @@ from pathlib import Path
 import click
 
 from harnest.entrypoints.cli.application import Application, pass_application
+from harnest.entrypoints.cli.pack_options import (
+    json_option,
+    packs_container,
+    packs_option,
+    settings_option,
+    show_plan,
+)
 
 
 @click.command("init")
@@ -20,8 +27,23 @@ from harnest.entrypoints.cli.application import Application, pass_application
 @click.option(
     "--example", is_flag=True, help="Also a sample of each capability, named so that it is skipped."
 )
+@packs_option
+@settings_option
+@click.option("--dry-run", is_flag=True, help="List the files, and write none.")
+@json_option
 @pass_application
-def command(app: Application, folder: Path, framework: str, mode: str, minimal: bool, example: bool) -> None:
+def command(
+    app: Application,
+    folder: Path,
+    framework: str,
+    mode: str,
+    minimal: bool,
+    example: bool,
+    pack_folders: tuple[Path, ...],
+    settings: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     """Create an agent project in DIR, a new or empty folder.
 
     Unless it is minimal, it runs and passes its tests straight away, with no key.
@@ -29,18 +51,31 @@ def command(app: Application, folder: Path, framework: str, mode: str, minimal: 
     \b
     harnest init helpdesk
     harnest init helpdesk --framework langgraph
+    harnest init helpdesk --pack ../globex --option team=payments
     """
+    from harnest.domain.project_packs.service import parse_options
+
     if minimal and example:
         raise click.UsageError("--minimal and --example exclude each other")
     style = "minimal" if minimal else "example" if example else "guided"
-    root = folder.resolve()
-    app.container.edits().apply(root, app.container.scaffolds().project(root, framework, mode, style))
+    container = packs_container(app)
+    packs = container.project_packs().hooks(pack_folders)
+    options = parse_options(settings, packs)
+    plan = container.planner().init(folder, packs, options, framework=framework, mode=mode, style=style)
+    if not (dry_run or plan.blockers):
+        container.project_packs().apply(plan)
+    if packs or dry_run or as_json:
+        show_plan(app, plan, as_json=as_json)
+    if not (dry_run or as_json):
+        app.say(f"Created {folder} ({framework}, {mode} mode). Next:\n")
+        app.say(_next_steps(folder, minimal))
 
-    app.say(f"Created {folder}, a{'n' if mode == 'advanced' else ''} {mode} {framework} agent. Next:\n")
-    if root != Path.cwd():
-        app.say(f"  cd {shlex.quote(str(folder))}")
+
+def _next_steps(folder: Path, minimal: bool) -> str:
+    enter = "" if folder.resolve() == Path.cwd() else f"  cd {shlex.quote(str(folder))}\n"
     if minimal:
-        app.say("  export OPENAI_MODEL=... OPENAI_API_KEY=...\n  harnest serve .")
-    else:
-        app.say('  harnest test . --smoke\n  harnest run . "Hello there"\n  harnest serve .')
-        app.say("\nAn offline stand-in answers until you name a model: see .env.example.")
+        return f"{enter}  export OPENAI_MODEL=... OPENAI_API_KEY=...\n  harnest serve ."
+    return (
+        f'{enter}  harnest test . --smoke\n  harnest run . "Hello there"\n  harnest serve .\n\n'
+        "An offline stand-in answers until you name a model: see .env.example."
+    )
