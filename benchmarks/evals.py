@@ -41,7 +41,7 @@ def theirs(folder: Path, count: int) -> list:
 
 
 def megabytes(command: list, count: int, variables: dict[str, str]) -> float:
-    """The sum of each process's peak. It also checks that every case passed, which `adk`'s exit code hides."""
+    """The sum of each process's peak. It also checks that every case passed."""
     peaks: dict[int, int] = {}
 
     def look(pid: int) -> None:

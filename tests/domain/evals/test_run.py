@@ -7,7 +7,7 @@ import pytest
 from harnest.domain.errors import HarnestError
 from harnest.domain.evals.results import EvalRunResult
 from support.evals import AGENT, case, counting, evaluate, obedient, stockroom, turn, write_evals
-from support.model_server import ModelServer, Reply, call
+from support.model_server import Call, ModelServer, Reply, call
 
 TRAJECTORY, ROUGE = "tool_trajectory_avg_score", "response_match_score"
 CHECKS_ONLY = {"criteria": {}}
@@ -264,7 +264,7 @@ def test_choosing_cases(tmp_path, model):
     assert chosen(cases=["stock/a*"]) == ["a1", "a2"]
     assert chosen(cases=["b[1]", "a1"]) == ["a1", "b[1]"]
     assert chosen(only_failed=True) == ["a2", "b[1]"]
-    with pytest.raises(HarnestError, match="no eval case matches 'stok'. Did you mean 'stock'"):
+    with pytest.raises(HarnestError, match=r"no eval case matches 'stok'\. Did you mean 'stock'"):
         chosen(cases=["stok"])
 
     write_evals(root, case("a1", turn("x", "x")), case("a2", turn("x", "x")))
@@ -310,3 +310,46 @@ def guard(ctx, request):
         outcome = evaluate(root, model.environment | {"DB_PASSWORD": "hunter2hunter2"})
     assert outcome.statuses == {"a": "error", "b": "passed"}
     assert "RuntimeError: bad key ***\n    lifecycle/guard.py:" in outcome.text
+
+
+def test_a_guardrails_refusal_is_the_answer(tmp_path, model):
+    hook = """
+from harnest import lifecycle
+
+@lifecycle.agent.before
+def guard(ctx, request):
+    return ctx.finish("I cannot help with that.")
+"""
+    root = stockroom(
+        tmp_path, case("c", turn("Steal it", "I cannot help with that.")), files={"lifecycle/guard.py": hook}
+    )
+    assert evaluate(root, model.environment).code == 0
+
+
+def test_a_graph_is_scored_on_its_nodes_calls_and_its_result(tmp_path, model):
+    graph = """
+from harnest.agent import Agent
+from harnest.graph import START, Edge, Graph
+from harnest.model import LiteLLMModel
+
+def wrap(text):
+    return {"said": text}
+
+root_agent = Graph(
+    name="desk",
+    nodes={"clerk": Agent(name="clerk", model=LiteLLMModel.from_openai_environment()), "wrap": wrap},
+    edges=[Edge(START, "clerk"), Edge("clerk", "wrap")],
+)
+"""
+    checked = case("c", counting(), checks={"json": {"said": "We have 12."}})
+    outcome = evaluate(stockroom(tmp_path, checked, files={"agent.py": graph}), model.environment)
+    assert outcome.code == 0, outcome.text
+
+
+@pytest.mark.parametrize(
+    "arguments", ['{"sku', '{"sku": 1e999}', '{"sku": ' + "[" * 400 + "]" * 400 + "}"], ids=range(3)
+)
+def test_wild_arguments_fail_their_case_and_the_result_is_still_json(tmp_path, arguments):
+    with ModelServer(Call("count_stock", arguments), "We have 12.") as model:
+        outcome = evaluate(stockroom(tmp_path, case("c", counting())), model.environment)
+    assert json.loads(outcome.stdout, parse_constant=int)["summary"]["failedCases"] == 1

@@ -66,7 +66,7 @@ def test_a_version_1_recording_replays(tmp_path):
     (root / "tools/count_stock.py").unlink()
     messages = [{"role": "system", "text": "Greet."}, {"role": "user", "text": "Hi"}]
     exchange = {
-        "request": {"model": "openai/${OPENAI_MODEL}", "messages": messages},
+        "request": {"messages": messages},
         "reply": {"text": ["Hello", "there"]},
     }
     (root / TAPES).mkdir(parents=True)
@@ -108,6 +108,7 @@ def test_judges_simulated_users_and_repeats_replay(tmp_path):
         ),
         ("tools/count_stock.py", "return 12", "return 130", "(the result of count_stock):\n"),
         ("tools/count_stock.py", "How many", "What number", "the description of the tool count_stock"),
+        ("agent.py", ".from_openai_environment(", '("openai/other", ', "first differs in the model"),
         ("agent.py", "num_retries=0", "temperature=0.5", 'now:      "{"temperature": 0.5}"'),
         ("evals/stock.evalset.json", '"c"', '"renamed"', f"There is no recording at {TAPES}/renamed.json"),
         (f"{TAPES}/c.json", '"version": 1', '"version": 2', "c.json:2: version: must be 1"),
@@ -181,3 +182,13 @@ def test_what_cannot_be_intercepted_is_refused(tmp_path, framework, agent, said)
     root = stockroom(tmp_path, case("c", counting()), framework=framework, files=files)
     with pytest.raises(HarnestError, match=f"--replay cannot intercept {said}"):
         replay(root)
+
+
+def test_a_project_that_falls_back_to_a_stand_in_replays_the_real_models_answers(tmp_path):
+    root = stockroom(tmp_path, case("c", counting()))
+    record(root)
+    offline = AGENT.format(more="").replace(
+        "LiteLLMModel.from_openai_environment(num_retries=0)", 'ScriptedModel("No")'
+    )
+    (root / "agent.py").write_text(f"from harnest.testing import ScriptedModel\n{offline}")
+    assert replay(root).code == 0

@@ -83,9 +83,9 @@ def test_cases_that_hang_are_errors_and_the_process_still_ends(tmp_path):
     cases = case("block", turn("/block")), case("good", counting()), case("resist", turn("/resist"))
     with ModelServer(obedient) as model:
         root = stockroom(tmp_path, *cases, files=HANGS)
-        code, out, err = finish(start(root, "--evals", "--eval-timeout", "8", variables=model.environment))
+        code, out, err = finish(start(root, "--evals", "--eval-timeout", "6", variables=model.environment))
     assert (code, statuses(out)) == (1, {"block": "error", "good": "passed", "resist": "error"}), err
-    assert "the case ran past its 8 seconds, in turn 1" in err
+    assert "the case ran past its 6 seconds, in turn 1" in err
     assert "chatter" in err
 
 

@@ -39,7 +39,9 @@ VERTEX_EVALUATORS = {
     "multi_turn_trajectory_quality_v1": (
         "multi_turn_trajectory_quality_evaluator:MultiTurnTrajectoryQualityV1Evaluator"
     ),
-    "multi_turn_tool_use_quality_v1": "multi_turn_tool_use_quality_evaluator:MultiTurnToolUseQualityV1Evaluator",
+    "multi_turn_tool_use_quality_v1": (
+        "multi_turn_tool_use_quality_evaluator:MultiTurnToolUseQualityV1Evaluator"
+    ),
 }
 
 

@@ -24,7 +24,7 @@ class MetricScore:
 
 @dataclass(frozen=True, kw_only=True)
 class MetricContext:
-    """One case. On either framework its objects are ADK's: EvalMetric, Invocation and ConversationScenario."""
+    """One case. On either framework it holds ADK's EvalMetric, Invocation and ConversationScenario."""
 
     metric: Any
     actual: Sequence[Any]

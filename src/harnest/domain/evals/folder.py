@@ -1,7 +1,6 @@
 """An agent's evals/ folder, read and validated without running anything."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -60,16 +59,6 @@ class EvalFolder:
             for suite in self.suites
             for case in suite.content.eval_cases
         ]
-
-    def named_tools(self) -> Iterator[tuple[str, str, Iterable[str]]]:
-        """The file, the key and the names, wherever a tool is stubbed or forbidden."""
-        if checks := self.config.checks:
-            yield f"{FOLDER}/{CONFIG_FILE}", "checks.forbiddenTools", checks.forbidden_tools or ()
-        for case in self.cases:
-            place = f"case {case.content.eval_id!r}"
-            yield case.suite.path, f"{place}: toolStubs", case.content.tool_stubs or ()
-            if checks := case.content.checks:
-                yield case.suite.path, f"{place}: checks.forbiddenTools", checks.forbidden_tools or ()
 
     @property
     def features(self) -> frozenset[str]:

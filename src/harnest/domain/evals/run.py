@@ -50,7 +50,7 @@ class EvalRun:
         self.concurrency = options.concurrency or config.parallelism or DEFAULT_CONCURRENCY
         self.timeout = options.timeout or config.timeout_seconds
         self.trajectory: Trajectory = options.trajectory or _authored_trajectory(cases)
-        self.repeats = options.repeats or config.repeats
+        self._repeats = options.repeats or config.repeats
         self._min_pass_rate = config.min_pass_rate
         self._token_budget = options.token_budget
         self._subject = subject
@@ -64,10 +64,10 @@ class EvalRun:
 
     async def execute(self, conversations: Conversations, on_case: Callable[[CaseResult], None]) -> None:
         """Cancel it to stop early."""
-        queue = ((ready, repeat) for ready in self.cases for repeat in range(1, self.repeats + 1))
+        queue = ((ready, repeat) for ready in self.cases for repeat in range(1, self._repeats + 1))
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in range(min(self.concurrency, len(self.cases) * self.repeats)):
+                for _ in range(min(self.concurrency, len(self.cases) * self._repeats)):
                     workers.create_task(self._work(queue, conversations, on_case))
         finally:
             await self._helpers.close()
@@ -103,7 +103,7 @@ class EvalRun:
 
             key = ready.case.key
             self._attempts[key][repeat] = result
-            if len(self._attempts[key]) == self.repeats:
+            if len(self._attempts[key]) == self._repeats:
                 attempts = [attempt for _, attempt in sorted(self._attempts.pop(key).items())]
                 self._finished[key] = over_repeats(attempts, self._min_pass_rate)
                 on_case(self._finished[key])

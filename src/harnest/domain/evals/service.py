@@ -1,12 +1,12 @@
 """Evals for one application: what the command line and the Playground both call."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harnest.domain.application.application import Application
 from harnest.domain.application.failures import authored_failure
 from harnest.domain.documents import Faults
-from harnest.domain.errors import Diagnostic, HarnestError, did_you_mean
+from harnest.domain.errors import HarnestError
 from harnest.domain.evals.folder import Case, EvalFolder, read_evals
 from harnest.domain.evals.helpers import HelperModels
 from harnest.domain.evals.options import EvalOptions
@@ -50,7 +50,7 @@ class Evals:
 
     def prepare(self, folder: EvalFolder, options: EvalOptions) -> EvalRun:
         """Raises `HarnestError` if the run cannot start. It has no cases if `only_failed` finds none."""
-        Faults([*folder.diagnostics, *self._unknown_tools(folder)]).raise_errors()
+        Faults([*folder.diagnostics, *self._subject.unknown_tools(folder)]).raise_errors()
         if not folder.suites:
             raise HarnestError("there is no eval set in evals/\n  Add one with `harnest add eval NAME`.")
         cases = matching(folder.cases, options.cases)
@@ -84,16 +84,6 @@ class Evals:
         """For the next run's `only_failed`."""
         passed = {case.key for case in result.cases if case.clean}
         self._failures.update(passed=passed, failed={case.key for case in result.cases} - passed)
-
-    def _unknown_tools(self, folder: EvalFolder) -> Iterator[Diagnostic]:
-        """A misspelt stub would let the real tool run, and a misspelt ban would always pass."""
-        known = self._subject.tools
-        if known is None:
-            return
-        for path, key, names in folder.named_tools():
-            for name in sorted(set(names) - known):
-                cause = f"names {name!r}, which is not one of the agent's tools"
-                yield Diagnostic(path=path, key=key, cause=cause, repair=did_you_mean(name, known))
 
     def _explain(self, error: BaseException) -> Problem:
         message = str(error) if isinstance(error, HarnestError) else authored_failure(error, self._root)

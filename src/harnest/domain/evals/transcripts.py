@@ -4,40 +4,49 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from harnest.domain.errors import InvalidProject
 from harnest.domain.evals.content import Blob, Content, FileData, FunctionCall, FunctionResponse, Part
 from harnest.domain.evals.turns import InvocationEvent
 from harnest.domain.models.messages import Attachment, Message
+from harnest.domain.parsing.source import check_depth
+from harnest.domain.turn.exchange import REFUSED
 from harnest.domain.turn.record import Entry
+
+CONVERSATION = ("", REFUSED)
+"""The threads in which the user is spoken to. The others are the inner work of graph nodes."""
 
 
 def by_turn(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
     """Each turn's entries, the user's message first."""
-    starts = [at for at, entry in enumerate(entries) if entry.message.role == "user" and not entry.thread]
+    starts = [
+        at
+        for at, entry in enumerate(entries)
+        if entry.message.role == "user" and entry.thread in CONVERSATION
+    ]
     return (entries[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
 
 
 def answer_of(entries: Sequence[Entry]) -> str:
     """What the user was told at the end of the turn; empty if it did not end on an answer."""
-    if not _ends_on_answer(entries):
+    last = _closing(entries)
+    if last is None:
         return ""
-    last = entries[-1]
     return (last.message.text if last.public_text is None else last.public_text).strip()
 
 
 def steps_of(entries: Sequence[Entry]) -> list[InvocationEvent]:
     """What happened between the user's message and the answer."""
+    closing = _closing(entries)
     return [
         InvocationEvent(author=entry.author or "agent", content=_content(entry.message))
-        for entry in (entries[:-1] if _ends_on_answer(entries) else entries)
-        if entry.message.role in ("assistant", "tool")
+        for entry in entries
+        if entry.message.role in ("assistant", "tool") and entry is not closing
     ]
 
 
-def _ends_on_answer(entries: Sequence[Entry]) -> bool:
-    return any(
-        not last.thread and last.message.role == "assistant" and not last.message.tool_calls
-        for last in entries[-1:]
-    )
+def _closing(entries: Sequence[Entry]) -> Entry | None:
+    last = next((entry for entry in reversed(entries) if entry.thread in CONVERSATION), None)
+    return last if last and last.message.role == "assistant" and not last.message.tool_calls else None
 
 
 def _content(message: Message) -> Content:
@@ -55,7 +64,8 @@ def _content(message: Message) -> Content:
 def _object(text: str, key: str) -> dict[str, Any]:
     try:
         value = json.loads(text, parse_constant=str)
-    except (ValueError, RecursionError):
+        check_depth(value, key)  # A deeper value would keep the whole result from being written.
+    except (ValueError, RecursionError, InvalidProject):
         value = text
     return value if isinstance(value, dict) else {key: value}
 

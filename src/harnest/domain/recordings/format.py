@@ -53,7 +53,7 @@ class RecordedTool(_Part):
 
 class RecordedRequest(_Part):
     model: str = ""
-    """As the source declares it: one that OPENAI_MODEL names is `openai/${OPENAI_MODEL}`."""
+    """Only if the source names it."""
     settings: dict[str, Any] = Field(default_factory=dict)
     tools: tuple[RecordedTool, ...] = ()
     output_schema: dict[str, Any] | None = None

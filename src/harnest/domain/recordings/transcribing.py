@@ -10,6 +10,7 @@ from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.authoring.values import json_value
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import Model
+from harnest.domain.models.scripted import ScriptedModel
 from harnest.domain.recordings.format import (
     RecordedCall,
     RecordedMessage,
@@ -29,7 +30,7 @@ REPLY_SETTINGS = re.compile(
 
 class Transcriber:
     def __init__(self, declared: LiteLLMModel | Model, environment: Mapping[str, str]) -> None:
-        self._model = declared.name
+        self._model = _name_in_source(declared)
         self._keywords = declared.completion_args if isinstance(declared, LiteLLMModel) else {}
         declared_key = {"API_KEY": str(self._keywords.get("api_key") or "")}
         self._hide = Secrets([*secret_values(environment), *secret_values(declared_key)]).redact
@@ -86,6 +87,12 @@ class Transcriber:
             case list() | tuple():
                 return [self._data(item) for item in value]
         return json_value(value)
+
+
+def _name_in_source(declared: LiteLLMModel | Model) -> str:
+    """Empty where it depends on the machine: CI has no OPENAI_MODEL, and a project may then use a stand-in."""
+    from_environment = isinstance(declared, LiteLLMModel) and declared.from_environment
+    return "" if from_environment or isinstance(declared, ScriptedModel) else declared.name
 
 
 def replayed(reply: RecordedReply) -> ModelReply:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any, TextIO
 
@@ -12,6 +12,7 @@ from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.errors import HarnestError
 from harnest.domain.evals.baseline import Baseline
 from harnest.domain.evals.options import EvalOptions
+from harnest.domain.evals.player import ToolError
 from harnest.domain.evals.reports.data import as_json
 from harnest.domain.evals.reports.html import as_html
 from harnest.domain.evals.reports.junit import as_junit
@@ -63,11 +64,10 @@ def _evaluate(container: AgentContainer, options: EvalOptions, out: TextIO | Non
         _deliver(report, options, files, out)
         return report
 
-    # The report gives each failure with its case, so the server's log of it would only be noise.
-    logging.getLogger("harnest.conversation").disabled = True
     runner = asyncio.Runner()
     try:
-        runner.run(_execute(container, run, publish))
+        with _without_log_noise():
+            runner.run(_execute(container, run, publish))
     except KeyboardInterrupt:
         publish()
         return INTERRUPTED
@@ -84,6 +84,20 @@ async def _execute(container: AgentContainer, run: EvalRun, publish: Callable[[]
             await run.execute(conversations, _Progress(len(run.cases)))
         finally:
             publish()  # Before the application stops, which may be slow or may fail.
+
+
+@contextmanager
+def _without_log_noise() -> Iterator[None]:
+    """The report gives each failed turn with its case, and a stub's error is one that the case asked for."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return record.name == "harnest.tools" and not (record.exc_info and record.exc_info[0] is ToolError)
+
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, ("harnest.conversation", "harnest.tools")):
+            logger.addFilter(is_news)
+            restore.callback(logger.removeFilter, is_news)
+        yield
 
 
 def _deliver(report: Report, options: EvalOptions, files: Files, out: TextIO | None) -> None:

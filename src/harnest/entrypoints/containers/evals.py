@@ -1,3 +1,4 @@
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -34,7 +35,7 @@ class EvalsContainer(containers.DeclarativeContainer):
 async def conversations_for(run: EvalRun, agent: AgentContainer) -> AsyncIterator[Conversations]:
     """The running application on a store of the run's own, so that a server's sessions are untouched."""
     # The run enforces its own limits; these only stay out of its way.
-    limits = Limits(timeout=run.timeout * 2, capacity=len(run.cases) * run.repeats)
+    limits = Limits(timeout=run.timeout * 2, capacity=sys.maxsize)
     async with (
         open_store(MemoryStore(), agent.plan().name) as store,
         Conversations(agent.runtime(), store, limits) as conversations,
