@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 
-from harnest.domain.redaction import SHORTEST_SECRET
-
 REDACTED = "***"
+SHORTEST_SECRET = 8
+"""Hiding a value such as "true" wherever it occurs would only garble a message."""
 
 _NAME = r"(?:api_?key|access_?key|private_?key|secret(?:_?key)?|token|password|passwd|pwd)"
 _KEY_PREFIX = r"(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza|AKIA)"
@@ -35,6 +35,11 @@ def secret_values(variables: Mapping[str, str]) -> list[str]:
     values = [value.strip() for name, value in variables.items() if _SECRET_VARIABLE.search(name.upper())]
     values += [pair.partition(":")[2] for pair in variables.get("HARNEST_API_KEYS", "").split(",")]
     return [value for value in values if len(value) >= SHORTEST_SECRET]
+
+
+def redact(text: str, settings: Iterable[object]) -> str:
+    """What another program said, without any of our settings that is long enough to be a secret."""
+    return Secrets(value for value in map(str, settings) if len(value) >= SHORTEST_SECRET).redact(text)
 
 
 class Secrets:

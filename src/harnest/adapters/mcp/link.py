@@ -22,8 +22,8 @@ from harnest.domain.authoring.values import as_text
 from harnest.domain.mcp.ports import MCPError, MCPToolError
 from harnest.domain.mcp.variables import Target
 from harnest.domain.models.messages import ToolSpec
-from harnest.domain.redaction import redact
 from harnest.domain.release import VERSION
+from harnest.domain.secrets import redact
 
 UNCERTAIN = "The outcome is unknown: the request may have taken effect, and it was not sent again."
 

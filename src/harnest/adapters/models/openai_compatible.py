@@ -15,8 +15,8 @@ from harnest.domain.models.ports import ModelError, TextSink
 from harnest.domain.models.providers import OPENAI_URL, Endpoint
 from harnest.domain.models.retries import TransientModelError, refusal
 from harnest.domain.proxies import proxy_for
-from harnest.domain.redaction import redact
 from harnest.domain.release import VERSION
+from harnest.domain.secrets import redact
 from harnest.domain.urls import origin
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class OpenAICompatibleModel:
             text = str(said if isinstance(said, str) else said["message"])
         except (ValueError, LookupError, TypeError, AttributeError):
             text = content.decode(errors="replace")
-        text = redact(text, (self._endpoint.key, *self._endpoint.headers.values()))
+        text = redact(text[: 10 * QUOTED_CHARACTERS], (self._endpoint.key, *self._endpoint.headers.values()))
         return " ".join(text[:QUOTED_CHARACTERS].split())
 
     def _connection_failure(self, error: Exception) -> ModelError:

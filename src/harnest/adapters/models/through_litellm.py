@@ -10,7 +10,7 @@ from harnest.adapters.models.wire import parse_reply, request_body
 from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import ModelError, TextSink
 from harnest.domain.models.retries import TransientModelError, refusal
-from harnest.domain.redaction import redact
+from harnest.domain.secrets import redact, secret_values
 
 # Left alone, LiteLLM downloads tables from GitHub, fetches the addresses in users' messages,
 # and loads any .env above it. A user who sets one of these keeps their value.
@@ -22,7 +22,6 @@ STAY_HOME = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
-SECRET_WORDS = ("key", "token", "secret", "credentials")
 
 
 @cache
@@ -83,8 +82,9 @@ class ModelThroughLiteLLM:
             raise self._failure(error) from None
 
     def _failure(self, error: Exception) -> ModelError:
-        settings = {**os.environ, **self._keywords}
-        secrets = [value for name, value in settings.items() if name.lower().endswith(SECRET_WORDS)]
+        secrets = secret_values(
+            {**os.environ, **{name: str(value) for name, value in self._keywords.items()}}
+        )
         said = redact(str(error), secrets).partition("\nTraceback")[0].strip()
         headers = getattr(error, "litellm_response_headers", None) or {}
         status = getattr(error, "status_code", 400)

@@ -85,7 +85,7 @@ class MCPClient:
         """A program that the agent starts. Of the agent's variables it gets only basics such as PATH."""
         if not os.fspath(command).strip():
             raise ValueError("MCPClient.stdio needs a command")
-        words = tuple(map(os.fspath, args))
+        words = tuple(os.fspath(arg) for arg in args)
         settings = ConnectionSettings(
             transport="stdio", command=os.fspath(command), args=words, env=_pairs("env", env)
         )

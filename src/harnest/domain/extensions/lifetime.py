@@ -55,7 +55,7 @@ class Extensions:
 
     @asynccontextmanager
     async def running(
-        self, *, framework: str, root_agent_name: str, storage: Callable[..., Any], root: Path = Path()
+        self, *, framework: str, root_agent_name: str, storage: Callable[..., Any], root: Path
     ) -> AsyncIterator[None]:
         """Start each in order. Every one whose start began is stopped, in reverse, whatever fails."""
         async with AsyncExitStack() as started:
