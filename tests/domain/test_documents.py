@@ -67,6 +67,11 @@ def test_unquoted_values_are_the_typed_text_where_text_is_wanted():
     }
 
 
+@pytest.mark.parametrize("parse", [parse_json, parse_yaml])
+def test_an_emoji_escaped_as_a_pair_is_one_character(parse):
+    assert parse(json.dumps(["🙂", "\\ud800"]), "f").data == ["🙂", "\\ud800"]
+
+
 def test_aliases_and_merges_work():
     data = parse_yaml("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}\nc: *a", "f").data
 
@@ -117,6 +122,8 @@ def laughs(value):
         (parse_json, '{"a": NaN}', "NaN is not a number"),
         (parse_json, '{"a": 1,\n}', "no comma before a closing bracket"),
         (parse_json, " ", "is empty"),
+        (parse_json, '[1,\n"\\ud800"]', "f:2: has an escape for half a character"),
+        (parse_yaml, '"\\ud800": 1', "f:1: has an escape for half a character"),
         (parse_json, "```json\n{}\n```", "Markdown code block"),
         (parse_yaml, "a:\u00a01\nb: 2", "no-break space"),
         (parse_toml, "a =\u00a01", "no-break space"),

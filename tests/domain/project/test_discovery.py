@@ -88,6 +88,7 @@ def test_litter_and_skipped_names_add_nothing(tmp_path):
         ({"lib/my-code/a.py": ""}, "lib/my-code: 'my-code' is not a Python name"),
         ({"models/_a.py": "("}, "models/_a.py:1: is not valid Python"),
         ({"skills/loose.txt": ""}, "skills/loose.txt: does not belong here"),
+        ({"skills/a.md": skill("a")}, "skills/a.md: does not belong here"),
         ({"skills/a/skill.txt": ""}, "skills/a/SKILL.md: is missing"),
         ({"skills/a/SKILL.md": "# A"}, "skills/a/SKILL.md:1: has no front matter"),
         ({"skills/a/SKILL.md": skill("b")}, "skills/a/SKILL.md:2: name: is 'b', but the folder is 'a'"),

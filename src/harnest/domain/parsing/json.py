@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from harnest.domain.errors import Diagnostic, InvalidProject
 from harnest.domain.parsing.source import (
+    HALF_A_CHARACTER,
     KEEP_ONE,
     REPEATED,
     TOO_DEEP,
@@ -14,12 +15,14 @@ from harnest.domain.parsing.source import (
     Parsed,
     check_depth,
     dotted,
+    line_at,
     pasting_repair,
     refusal,
     uncapitalised,
 )
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\n{}\[\],]|[^\s{}\[\],:"]+')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _REPAIR = "JSON needs double quotes, and allows no comments and no comma before a closing bracket."
 
 
@@ -44,6 +47,8 @@ def parse(text: str, path: str) -> Parsed:
     except RecursionError:
         raise refusal(path, TOO_DEEP) from None
     check_depth(data, path)
+    if _SURROGATE_ESCAPE.search(text):
+        _check_escapes(text, path)
     if repeats:
         raise InvalidProject(_repeated_keys(text, path))
     return Parsed(data, lambda: dict(_places(text)))
@@ -51,6 +56,12 @@ def parse(text: str, path: str) -> Parsed:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a number")
+
+
+def _check_escapes(text: str, path: str) -> None:
+    for token in _TOKEN.finditer(text):
+        if _SURROGATE_ESCAPE.search(token[0]) and re.search(r"[\ud800-\udfff]", json.loads(token[0])):
+            raise refusal(path, HALF_A_CHARACTER, line=line_at(text, token.start()))
 
 
 def _repeated_keys(text: str, path: str) -> Iterator[Diagnostic]:

@@ -13,6 +13,7 @@ Key = tuple[str | int, ...]
 MAX_DEPTH = 64
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 REPEATED = "is given twice"
+HALF_A_CHARACTER = "has an escape for half a character (a lone surrogate)"
 KEEP_ONE = "Keep one of the two."
 
 

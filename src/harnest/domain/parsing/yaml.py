@@ -11,6 +11,7 @@ from ruamel.yaml.reader import ReaderError
 
 from harnest.domain.errors import Diagnostic, InvalidProject
 from harnest.domain.parsing.source import (
+    HALF_A_CHARACTER,
     KEEP_ONE,
     MAX_DEPTH,
     REPEATED,
@@ -124,7 +125,14 @@ class _Reader:
                 return node.value
         if node.tag not in _TEXT_TAGS:
             self._refuse_tag(node, key)
-        return node.value
+        return self._text(node)
+
+    def _text(self, node: ScalarNode) -> str:
+        """The parser leaves the two escapes of an emoji, as JSON writes it, apart."""
+        try:
+            return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+        except UnicodeDecodeError:
+            raise refusal(self._path, HALF_A_CHARACTER, line=_line(node)) from None
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         values = {}
@@ -150,11 +158,10 @@ class _Reader:
                         merged = self._pairs(source, key, depth + 1) | merged
                     else:
                         self._fault(name, key, "'<<' merges mappings only")
-            elif name.value in own:
-                first = _line(own[name.value][0])
-                self._fault(name, (*key, name.value), f"{REPEATED}, first on line {first}", KEEP_ONE)
+            elif (text := self._text(name)) in own:
+                self._fault(name, (*key, text), f"{REPEATED}, first on line {_line(own[text][0])}", KEEP_ONE)
             else:
-                own[name.value] = (name, value)
+                own[text] = (name, value)
         return merged | own
 
     def _refuse_tag(self, node: Node, key: Key) -> None:

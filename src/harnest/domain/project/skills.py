@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -11,7 +12,7 @@ from harnest.domain.documents import Faults, Format, Text, parse_yaml, read_text
 from harnest.domain.errors import InvalidProject
 from harnest.domain.parsing.source import refusal
 from harnest.domain.project.formats import Matching
-from harnest.domain.project.layout import join
+from harnest.domain.project.layout import is_skipped, join
 from harnest.domain.project.tree import SourceTree
 
 SKILL_FILE = "SKILL.md"
@@ -34,11 +35,14 @@ class FrontMatter(Format):
 
 def skills_in(tree: SourceTree, folder: str, faults: Faults) -> Iterator[tuple[SkillPlan, bool]]:
     """Each skill, and whether it is sound. A plugin, which only skips a bad skill, has its own `faults`."""
+    for path in _loose_files(tree, folder):
+        faults.add(
+            path, "does not belong here: a skill is a folder", f"Make it {folder}/<name>/{SKILL_FILE}."
+        )
     for entry in tree.discoverable(folder):
-        path = join(folder, entry.name)
         if entry.kind == "file":
-            faults.add(path, "does not belong here: a skill is a folder", f"Move it into {folder}/<name>/.")
             continue
+        path = join(folder, entry.name)
         description = None
         with faults.collecting():
             description = _front_matter(tree, path, entry.name).description.strip()
@@ -46,6 +50,16 @@ def skills_in(tree: SourceTree, folder: str, faults: Faults) -> Iterator[tuple[S
             name=entry.name, description=description or "", path=path, version=tree.digest(path)
         )
         yield skill, description is not None
+
+
+def _loose_files(tree: SourceTree, folder: str) -> Iterator[str]:
+    """Markdown is passed over as notes, unless its front matter shows that it was meant as a skill."""
+    for name, entry in tree.listing(folder).items() if tree.is_folder(folder) else ():
+        path = join(folder, name)
+        if entry.kind == "file" and not name.startswith(("_", ".")):
+            with suppress(InvalidProject):
+                if not is_skipped(name) or _OPENING.match(read_text(tree.files, tree.root, path)):
+                    yield path
 
 
 def _front_matter(tree: SourceTree, folder: str, name: str) -> FrontMatter:
