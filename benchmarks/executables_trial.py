@@ -28,7 +28,7 @@ JAIL = FOLDER / "jail"
 CACHE = JAIL / "cache/v1"
 HARNEST = [sys.executable, "-m", "harnest"]
 GLIBC = ("libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1")
-VARIABLES = {"HARNEST_AGENT_CACHE": "/cache", "HARNEST_STATE_DIR": "/state", "PYTHONPATH": "/poison"}
+VARIABLES = {"HARNEST_AGENT_CACHE": "/cache", "HOME": "/home", "PYTHONPATH": "/poison"}
 LAUNCHES = {
     "adk, embedded": ["/adk-embedded"],
     "adk, attached": ["/adk-attached", "--runtime", "/runtime"],
@@ -37,8 +37,8 @@ LAUNCHES = {
 }
 # numpy is native and needs the C++ library; text-unidecode reads a data file of its own.
 EXTRAS = {
-    "pyproject.toml": '[project]\nname = "orders"\nversion = "1"\ndependencies = ["numpy", "text-unidecode"]\n',
-    "skills/refunds/SKILL.md": "---\nname: refunds\ndescription: How to refund.\n---\nRefund within 30 days.\n",
+    "pyproject.toml": '[project]\nname = "a"\nversion = "1"\ndependencies = ["numpy", "text-unidecode"]\n',
+    "skills/refunds/SKILL.md": "---\nname: refunds\ndescription: Refunds.\n---\nRefund within 30 days.\n",
     "tools/survey.py": '''import ssl
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -54,7 +54,8 @@ def survey() -> str:
     """Use what the destination lacks."""
     product = numpy.ones(6) @ numpy.full(6, 7)
     zone = datetime(2020, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo")).tzname()
-    return f"{product:.0f} {unidecode('Москва')} {zone} {len(ssl.create_default_context().get_ca_certs())} CAs"
+    authorities = ssl.create_default_context().get_ca_certs()
+    return f"{product:.0f} {unidecode('Москва')} {zone} {len(authorities)} CAs"
 ''',
 }
 

@@ -91,8 +91,12 @@ func (c *cache) publish(wanted *tree, root string, from source) error {
 		return err
 	}
 	defer writing.Close()
-	// Other agents may be running from a published tree, so it is mended where it stands.
 	if _, err := os.Lstat(root); err == nil {
+		if wanted.isIntact(root) { // another launch was quicker
+			return nil
+		}
+		// Other agents may be running from it, so it is mended where it stands.
+		fmt.Fprintf(os.Stderr, "%s: restoring %s, where files were changed, added or removed\n", program, root)
 		return c.fill(wanted, root, from)
 	}
 	// A launch that was killed leaves this folder, and the next one carries on with it.

@@ -22,7 +22,7 @@ var hostCertificates = []string{
 }
 
 // agentEnvironment is set in variables, not flags, so that it also holds for a Python that the agent starts.
-func agentEnvironment(host []string, program, python, bundledCertificates string) []string {
+func agentEnvironment(host []string, python, bundledCertificates string) []string {
 	variables := map[string]string{}
 	for _, variable := range host {
 		name, value, _ := strings.Cut(variable, "=")

@@ -36,9 +36,10 @@ type options struct {
 	forwarded []string
 }
 
+var program = filepath.Base(os.Args[0])
+
 func main() {
-	program := filepath.Base(os.Args[0])
-	code, err := launch(program, os.Args[1:])
+	code, err := launch(os.Args[1:])
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", program, err)
 		code = couldNotRun
@@ -46,7 +47,7 @@ func main() {
 	os.Exit(code)
 }
 
-func launch(program string, arguments []string) (int, error) {
+func launch(arguments []string) (int, error) {
 	if len(arguments) == 0 {
 		fmt.Fprintf(os.Stderr, usage, program)
 		return couldNotRun, nil
@@ -77,7 +78,7 @@ func launch(program string, arguments []string) (int, error) {
 	}
 	python := inside(runtimeRoot, self.Python)
 	command := append([]string{python, "-P", inside(agentRoot, "__main__.py")}, chosen.forwarded...)
-	environment := agentEnvironment(os.Environ(), program, python, inside(runtimeRoot, self.Certificates))
+	environment := agentEnvironment(os.Environ(), python, inside(runtimeRoot, self.Certificates))
 	code, err := handOver(command, environment, store.leases)
 	if err != nil {
 		return 0, fmt.Errorf("cannot start %s: %w\n%s", python, err, startAdvice)

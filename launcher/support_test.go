@@ -26,7 +26,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	switch filepath.Base(os.Args[0]) {
+	switch program {
 	case agentName:
 		main()
 	case filepath.Base(pythonPath):

@@ -92,7 +92,7 @@ func TestBundledCertificatesAreTheLastResort(t *testing.T) {
 	hosts := inside(t.TempDir(), "host.pem")
 	hostCertificates = []string{hosts}
 	expect := func(expected string, host ...string) {
-		environment := strings.Join(agentEnvironment(host, "agent", "python", "bundled.pem"), "\n") + "\n"
+		environment := strings.Join(agentEnvironment(host, "python", "bundled.pem"), "\n") + "\n"
 		if !strings.Contains(environment, "SSL_CERT_FILE="+expected+"\n") {
 			t.Errorf("expected %s in %s", expected, environment)
 		}
