@@ -159,7 +159,7 @@ class Fused:
                 field = document.definitions[0].selection_set.selections[0].name.value
                 run = lambda: execute_sync(
                     schema, document, _Resolvers(self), variable_values=body["variables"]
-                )  # noqa: E731
+                )
                 return field, lambda: _graphql_answer(run())
             case "POST", "/workspace/app-tokens":
                 self._authenticate(headers)

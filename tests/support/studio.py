@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -24,6 +25,7 @@ class Client:
         self.launch_url, self.project = launch_url, project
         self.url, _, self.token = launch_url.partition("/#token=")
         self.port = urlsplit(self.url).port
+        self.announced = time.perf_counter()
         self.heard = []
         self.http = httpx.Client(
             base_url=self.url,

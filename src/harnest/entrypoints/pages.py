@@ -4,6 +4,7 @@ from pathlib import Path
 
 from litestar import Response, Router, get
 from litestar.exceptions import NotFoundException
+from litestar.params import FromPath
 
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; "
@@ -42,7 +43,7 @@ def page_routes(name: str, folder: Path, *, at: str | list[str] = "/") -> Router
         return respond("index.html")
 
     @get(f"/_harnest/{name}/{{file:str}}", sync_to_thread=True)
-    def asset(file: str) -> Response[bytes]:
+    def asset(file: FromPath[str]) -> Response[bytes]:
         return respond(file)
 
     return Router("/", route_handlers=[index, asset], include_in_schema=False)

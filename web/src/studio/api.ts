@@ -27,6 +27,9 @@ export class ApiError extends Error {
 
 export const failedWith = (error: unknown, kind: string) => error instanceof ApiError && error.kind === kind;
 
+/** Messages are indented for a terminal. */
+export const unindented = (message: string) => message.replace(/\n +/g, "\n");
+
 type Query = Record<string, string>;
 
 export class Api {
@@ -67,7 +70,7 @@ export class Api {
     if (response.ok) return response;
     locked.value ||= response.status === 401;
     const { message, kind } = await response.json();
-    throw new ApiError(message, kind);
+    throw new ApiError(unindented(message), kind);
   }
 }
 

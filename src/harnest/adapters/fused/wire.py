@@ -12,7 +12,6 @@ from harnest.domain.errors import RunFailed
 from harnest.domain.secrets import Secrets
 from harnest.domain.studio.connections.ports import (
     FusedError,
-    FusedForbidden,
     FusedSignedOut,
     UncertainResult,
 )
@@ -85,7 +84,7 @@ def _failure(status: int, body: Any, unknown: type[RunFailed]) -> RunFailed:
         return unknown(message)
     if status == 401 or error.get("code") == "invalid_grant":
         return FusedSignedOut(message)
-    return FusedForbidden(message) if status == 403 else FusedError(message)
+    return FusedError(message)
 
 
 def _error_of(body: Any) -> dict[str, Any]:

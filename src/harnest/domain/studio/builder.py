@@ -51,10 +51,10 @@ class Builder:
         return folder
 
     def add(self, root: Path, kind: str, name: str, owner: str) -> list[str]:
-        """Returns the files written."""
+        """Returns the files written, with the capability's own first."""
         if kind == "eval":
             writes = self._scaffolds.eval(root, name, DEFAULT_METRIC)
         else:
             writes = self._scaffolds.capability(root, kind, name, self.owner_folder(root, owner), folder=True)
         self._edits.apply(root, writes)
-        return [write.path for write in writes]
+        return sorted((write.path for write in writes), key=lambda path: path.endswith("/test_config.json"))

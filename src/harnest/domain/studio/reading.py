@@ -104,7 +104,7 @@ class Module:
             ast.get_docstring(function) or self.summary(),
             function.lineno,
             parameters=[
-                Parameter(each.arg, each.annotation and shown(each.annotation), default and _source(default))
+                Parameter(each.arg, shown(each.annotation) or None, _source(default) or None)
                 for each, default in pairs
             ],
         )
@@ -123,7 +123,7 @@ class Module:
             return "$OPENAI_MODEL"
         if self.callee(model) == "LiteLLMModel":
             return shown(self.value(self.argument(model, "model", 0)))
-        return shown(model.func if isinstance(model, ast.Call) else model)
+        return f"{shown(model.func)}()" if isinstance(model, ast.Call) else shown(model)
 
 
 def shown(node: ast.AST | None) -> str:

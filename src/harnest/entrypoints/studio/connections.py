@@ -3,6 +3,7 @@
 from typing import Any
 
 from litestar import get, post
+from litestar.params import FromQuery, JSONBody
 from litestar.response import Redirect
 from pydantic import SecretStr
 
@@ -37,28 +38,28 @@ def deployment_agents(request: StudioRequest) -> Any:
 
 
 @post("/connections/test-endpoint")
-async def test_endpoint(request: StudioRequest, data: Endpoint) -> Any:
+async def test_endpoint(request: StudioRequest, data: JSONBody[Endpoint]) -> Any:
     return await request.studio.probe().endpoint(data.url, data.bearer)
 
 
 @post("/connections/test")
-async def test_connection(request: StudioRequest, data: Client) -> Any:
+async def test_connection(request: StudioRequest, data: JSONBody[Client]) -> Any:
     return await request.studio.probe().stored(request.root, data.path)
 
 
 @post("/connections/review")
-async def review(request: StudioRequest, data: Plan) -> Any:
+async def review(request: StudioRequest, data: JSONBody[Plan]) -> Any:
     id, prepared = await request.studio.connections().review(request.browser, request.root, data)
     return {"id": id, **vars(prepared)}
 
 
 @post("/connections/apply")
-async def apply(request: StudioRequest, data: Identified) -> Any:
+async def apply(request: StudioRequest, data: JSONBody[Identified]) -> Any:
     return await request.studio.connections().apply(request.browser, data.id)
 
 
 @post("/connections/renew")
-async def renew(request: StudioRequest, data: Client) -> Any:
+async def renew(request: StudioRequest, data: JSONBody[Client]) -> Any:
     return await request.studio.connections().renew(request.root, data.path)
 
 
@@ -68,7 +69,7 @@ async def status(request: StudioRequest) -> Any:
 
 
 @post("/fused/connect")
-async def connect(request: StudioRequest, data: Engine) -> Any:
+async def connect(request: StudioRequest, data: JSONBody[Engine]) -> Any:
     callback = f"http://{request.headers['host']}{CALLBACK}"
     return {"url": await request.studio.account().begin(request.browser, data.url, callback)}
 
@@ -89,12 +90,12 @@ async def services(request: StudioRequest) -> Any:
 
 
 @get("/fused/operations")
-async def operations(request: StudioRequest, slug: str, version: str) -> Any:
+async def operations(request: StudioRequest, slug: FromQuery[str], version: FromQuery[str]) -> Any:
     return await request.studio.catalogue().operations(slug, version)
 
 
 @get("/fused/owners")
-async def owners(request: StudioRequest, team: str = "") -> Any:
+async def owners(request: StudioRequest, team: FromQuery[str] = "") -> Any:
     return await request.studio.catalogue().owners(team or None)
 
 

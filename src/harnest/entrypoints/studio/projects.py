@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from litestar import Response, get, post, put
+from litestar.params import FromQuery, JSONBody
 from litestar.response import Stream
 from pydantic import Field
 
@@ -58,12 +59,12 @@ def workspace(request: StudioRequest) -> Response[Any]:
 
 
 @post("/workspace/open", sync_to_thread=True)
-def open_folder(request: StudioRequest, data: Folder) -> Any:
+def open_folder(request: StudioRequest, data: JSONBody[Folder]) -> Any:
     return request.studio.workspace().open_folder(data.folder)
 
 
 @post("/workspace/create", sync_to_thread=True)
-def create_agent(request: StudioRequest, data: NewAgent) -> Any:
+def create_agent(request: StudioRequest, data: JSONBody[NewAgent]) -> Any:
     return request.studio.workspace().create(data.folder, data.framework, data.mode)
 
 
@@ -84,32 +85,32 @@ async def events(request: StudioRequest) -> Stream:
 
 
 @get("/file", sync_to_thread=True)
-def read_file(request: StudioRequest, path: str) -> Any:
+def read_file(request: StudioRequest, path: FromQuery[str]) -> Any:
     return request.studio.sources().read(request.root, path)
 
 
 @put("/file", sync_to_thread=True)
-def save_file(request: StudioRequest, data: Save) -> Any:
+def save_file(request: StudioRequest, data: JSONBody[Save]) -> Any:
     return request.studio.sources().save(request.root, data.path, data.text, data.revision)
 
 
 @post("/check", sync_to_thread=True)
-def check(request: StudioRequest, data: Drafts) -> Any:
+def check(request: StudioRequest, data: JSONBody[Drafts]) -> Any:
     return request.studio.sources().diagnose_drafts(request.root, data.drafts)
 
 
 @post("/capabilities", sync_to_thread=True)
-def add_capability(request: StudioRequest, data: NewCapability) -> Any:
+def add_capability(request: StudioRequest, data: JSONBody[NewCapability]) -> Any:
     return request.studio.builder().add(request.root, data.kind, data.name, data.owner)
 
 
 @get("/deletion", sync_to_thread=True)
-def preview_deletion(request: StudioRequest, id: str) -> Any:
+def preview_deletion(request: StudioRequest, id: FromQuery[str]) -> Any:
     return request.studio.deletions().preview(request.root, id)
 
 
 @post("/deletion", sync_to_thread=True)
-def delete_capability(request: StudioRequest, data: Deletion) -> Any:
+def delete_capability(request: StudioRequest, data: JSONBody[Deletion]) -> Any:
     return request.studio.deletions().delete(request.root, data.id, data.revision)
 
 
@@ -119,17 +120,17 @@ def deleted(request: StudioRequest) -> Any:
 
 
 @post("/restore", sync_to_thread=True)
-def restore(request: StudioRequest, data: Identified) -> Any:
+def restore(request: StudioRequest, data: JSONBody[Identified]) -> Any:
     return request.studio.deletions().restore(request.root, data.id)
 
 
 @post("/jobs/start")
-async def start_job(request: StudioRequest, data: JobChoice) -> None:
+async def start_job(request: StudioRequest, data: JSONBody[JobChoice]) -> None:
     request.studio.jobs().start(request.root, data.action, data.message)
 
 
 @post("/jobs/stop")
-async def stop_job(request: StudioRequest, data: JobChoice) -> None:
+async def stop_job(request: StudioRequest, data: JSONBody[JobChoice]) -> None:
     await request.studio.jobs().stop(request.root, data.action)
 
 

@@ -4,10 +4,10 @@ import { EditorView } from "@codemirror/view";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { appearance, shadowOf } from "./setup";
 
-const readOnly = (path: string, label: string) => [
+const readOnly = (path: string, label: string, wrap = true) => [
   appearance(path),
   EditorState.readOnly.of(true),
-  EditorView.lineWrapping,
+  wrap ? EditorView.lineWrapping : [],
   EditorView.contentAttributes.of({ "aria-label": label }),
 ];
 
@@ -19,6 +19,7 @@ export function Diff({ path, before, after }: { path: string; before: string; af
     const view = new MergeView({
       a: { doc: before, extensions: readOnly(path, `${path} before`) },
       b: { doc: after, extensions: readOnly(path, `${path} after`) },
+      highlightChanges: Boolean(before && after),
       collapseUnchanged: { margin: 4, minSize: 8 },
       parent: root,
       root,
@@ -29,12 +30,12 @@ export function Diff({ path, before, after }: { path: string; before: string; af
 }
 
 /** One highlighted text, not to be edited. */
-export function CodeView({ path, text }: { path: string; text: string }) {
+export function CodeView({ path, text, wrap }: { path: string; text: string; wrap?: boolean }) {
   const host = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const root = shadowOf(host.current!);
-    const view = new EditorView({ doc: text, extensions: readOnly(path, path), parent: root, root });
+    const view = new EditorView({ doc: text, extensions: readOnly(path, path, wrap), parent: root, root });
     return () => view.destroy();
-  }, [path, text]);
+  }, [path, text, wrap]);
   return <div ref={host} />;
 }

@@ -44,7 +44,12 @@ const tint = (colour: string, percent: number) =>
   `color-mix(in srgb, var(--${colour}) ${percent}%, transparent)`;
 
 const theme = EditorView.theme({
-  "&": { height: "100%", color: "var(--text)", backgroundColor: "var(--surface)", fontSize: "12.5px" },
+  "&": {
+    height: "100%",
+    color: "var(--text)",
+    backgroundColor: "var(--surface)",
+    fontSize: "var(--code-size, 12.5px)",
+  },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": {
     fontFamily: "var(--font-code)",
@@ -82,6 +87,7 @@ const theme = EditorView.theme({
     textUnderlineOffset: "3px",
   },
   ".cm-lintRange-warning": { textDecorationColor: "var(--amber)" },
+  "&.cm-merge-b": { borderLeft: "1px solid var(--border)" },
   "&.cm-merge-a .cm-changedLine": { backgroundColor: tint("red", 10) },
   "&.cm-merge-b .cm-changedLine": { backgroundColor: tint("green", 10) },
   "&.cm-merge-a .cm-changedText": { background: `${tint("red", 16)} !important` },

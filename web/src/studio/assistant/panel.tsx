@@ -73,7 +73,7 @@ export function AssistantPanel() {
               </Button>
             }
           >
-            {model.error.message.replace(/\n +/g, " ")}
+            {model.error.message}
           </Callout>
         )}
         {exchanges.map((exchange, index) => (

@@ -129,7 +129,7 @@ function SourcePreview({ title, path }: { title: string; path: string }) {
   return file ? (
     <Section title={title}>
       <div class="source-preview">
-        <CodeView path={path} text={file.text.trimEnd()} />
+        <CodeView path={path} text={file.text.trimEnd()} wrap={false} />
       </div>
     </Section>
   ) : null;

@@ -11,7 +11,7 @@ const CATEGORY_WIDTH = 216;
 const ROW = 28;
 const VISIBLE_ROWS = 8.5;
 const STEP = { width: 132, height: 34 };
-const GAP = { across: 56, down: 12 };
+const GAP = { across: 48, fromRoot: 88, down: 12 };
 
 export interface Point {
   x: number;
@@ -44,19 +44,21 @@ interface Options {
 /** The agent at the left, and to the right of each card whatever it has. */
 export function layOut(root: Agent, options: Options) {
   const tree = agentCard(root, options, true);
-  const height = place(tree, 0, 0);
-  tree.y = (height - tree.height) / 2;
+  const height = place(tree, 0, 0, GAP.fromRoot);
   const cards = flatten(tree);
+  // Whichever is shorter, the root or all that it has, is centred on the other.
+  const slack = height - Math.max(0, ...cards.slice(1).map((card) => card.y + card.height));
+  for (const card of cards) card.y += (card === tree ? height - tree.height : slack) / 2;
   return { cards, width: Math.max(...cards.map((card) => card.x + card.width)), height };
 }
 
 const flatten = (card: Card): Card[] => [card, ...card.children.flatMap(flatten)];
 
 /** Returns the height taken. A card stays level with its first child, so opening one does not move it. */
-function place(card: Card, x: number, y: number): number {
+function place(card: Card, x: number, y: number, gap = GAP.across): number {
   Object.assign(card, { x, y });
   let taken = 0;
-  for (const child of card.children) taken += place(child, x + card.width + GAP.across, y + taken) + GAP.down;
+  for (const child of card.children) taken += place(child, x + card.width + gap, y + taken) + GAP.down;
   return Math.max(card.height, taken - GAP.down);
 }
 

@@ -2,13 +2,15 @@ import { useSignal } from "@preact/signals";
 import { select } from "d3-selection";
 import { zoom, type ZoomTransform, zoomIdentity, zoomTransform } from "d3-zoom";
 import { Maximize, Minus, Plus } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RefObject } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { IconButton } from "../../shared/button";
 
 const MARGIN = 32;
 const GRID = 20;
 const SMALLEST_READABLE = 0.7;
+/** Longer than a double click, whose first half opens the inspector. */
+const SETTLE_MS = 400;
 
 interface ViewportProps {
   width: number;
@@ -26,6 +28,7 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
   const frame = useRef<HTMLDivElement>(null);
   const world = useRef<HTMLDivElement>(null);
   const percent = useSignal("100%");
+  const moved = useRef(false);
   const target = () => select(frame.current!);
 
   const zooming = useMemo(
@@ -38,20 +41,30 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
             ? event.ctrlKey || event.metaKey
             : !event.button && event.type !== "dblclick",
         )
-        .on("zoom", ({ transform: { x, y, k } }: { transform: ZoomTransform }) => {
-          world.current!.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
-          frame.current!.style.backgroundPosition = `${x}px ${y}px`;
-          frame.current!.style.backgroundSize = `${GRID * Math.max(k, 0.7)}px ${GRID * Math.max(k, 0.7)}px`;
-          percent.value = `${Math.round(k * 100)}%`;
-        }),
+        .on(
+          "zoom",
+          ({ transform: { x, y, k }, sourceEvent }: { transform: ZoomTransform; sourceEvent?: Event }) => {
+            moved.current ||= Boolean(sourceEvent);
+            world.current!.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
+            frame.current!.style.backgroundPosition = `${x}px ${y}px`;
+            frame.current!.style.backgroundSize = `${GRID * Math.max(k, 0.7)}px ${GRID * Math.max(k, 0.7)}px`;
+            percent.value = `${Math.round(k * 100)}%`;
+          },
+        ),
     [],
   );
 
   const pan = (x: number, y: number) => {
     const { k } = zoomTransform(frame.current!);
+    moved.current ||= Boolean(x || y);
     zooming.translateBy(target(), x / k, y / k);
   };
+  const scale = (factor: number) => {
+    moved.current = true;
+    zooming.scaleBy(target(), factor);
+  };
   const fit = (smallest: number) => {
+    moved.current = false;
     const { clientWidth, clientHeight } = frame.current!;
     const k = Math.max(
       smallest,
@@ -72,6 +85,7 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
       shift(inner.top, inner.bottom, outer.top, outer.bottom),
     );
   };
+  const showSelection = () => bringIntoView(world.current?.querySelector("[aria-current=true]"));
   const onWheel = (event: WheelEvent) => {
     const list = (event.target as Element).closest("ul");
     if (event.ctrlKey || event.metaKey || (list && list.scrollHeight > list.clientHeight)) return;
@@ -81,7 +95,17 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
 
   useLayoutEffect(() => void target().call(zooming), []);
   useLayoutEffect(() => fit(SMALLEST_READABLE), [subject]);
-  useEffect(() => bringIntoView(world.current?.querySelector("[aria-current=true]")), [selection]);
+  useEffect(showSelection, [selection]);
+  // Until the user moves it, the drawing stays centred as panels open and close.
+  useResize(frame, () => {
+    if (moved.current) return;
+    const { style } = world.current!;
+    const from = style.transform;
+    fit(zoomTransform(frame.current!).k);
+    showSelection();
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    world.current!.animate({ transform: [from, style.transform] }, { duration: 180, easing: "ease-out" });
+  });
 
   return (
     <div class="viewport">
@@ -100,9 +124,9 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
         </div>
       </div>
       <div class="viewport-controls row">
-        <IconButton small icon={Minus} label="Zoom out" onClick={() => zooming.scaleBy(target(), 1 / 1.2)} />
+        <IconButton small icon={Minus} label="Zoom out" onClick={() => scale(1 / 1.2)} />
         <span class="small muted">{percent}</span>
-        <IconButton small icon={Plus} label="Zoom in" onClick={() => zooming.scaleBy(target(), 1.2)} />
+        <IconButton small icon={Plus} label="Zoom in" onClick={() => scale(1.2)} />
         <IconButton small icon={Maximize} label="Fit to view" onClick={() => fit(0.15)} />
       </div>
     </div>
@@ -112,4 +136,22 @@ export function Viewport({ width, height, subject, selection, onBackground, chil
 /** How far a span must move to lie within another. */
 function shift(start: number, end: number, from: number, to: number) {
   return start < from ? from - start + MARGIN : end > to ? to - end - MARGIN : 0;
+}
+
+/** Calls `action` once the element's size has settled. */
+function useResize(element: RefObject<HTMLElement | null>, action: () => void) {
+  const latest = useRef(action);
+  latest.current = action;
+  useEffect(() => {
+    let timer: number;
+    const observer = new ResizeObserver(() => {
+      clearTimeout(timer);
+      timer = setTimeout(() => latest.current(), SETTLE_MS);
+    });
+    observer.observe(element.current!);
+    return () => {
+      observer.disconnect();
+      clearTimeout(timer);
+    };
+  }, []);
 }

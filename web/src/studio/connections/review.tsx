@@ -39,7 +39,7 @@ export function ReviewConnection({ review, onBack, onApplied }: Props) {
     <Dialog
       size="large"
       title="Review connection"
-      description="Nothing has changed yet. This review lasts 30 minutes."
+      description="Check what will happen before you apply it. A review lasts 30 minutes."
       onClose={closeDialog}
       onSubmit={applying.run}
       footer={footer}

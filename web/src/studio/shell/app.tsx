@@ -1,3 +1,4 @@
+import { signal, untracked, useSignalEffect } from "@preact/signals";
 import { CircleAlert, CircleCheck, FolderOpen, FolderSearch, KeyRound, Plus } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { Button } from "../../shared/button";
@@ -17,6 +18,9 @@ import { Drawer } from "./drawer";
 import { Sidebar } from "./sidebar";
 import { Toolbar } from "./toolbar";
 import "./shell.css";
+
+const visible = signal(true);
+document.addEventListener("visibilitychange", () => (visible.value = !document.hidden));
 
 export function App() {
   if (locked.value) {
@@ -45,7 +49,7 @@ function Welcome() {
   if (failure.value)
     return <Failed title="The workspace did not open" error={failure.value} retry={refresh} />;
   if (!listing.value) return <Loading>Looking for agents…</Loading>;
-  const { name, problem } = listing.value;
+  const { problem } = listing.value;
   const actions = (
     <>
       <Button variant="primary" icon={Plus} onClick={() => openDialog(<NewAgent />)}>
@@ -61,7 +65,7 @@ function Welcome() {
       <EmptyState
         icon={FolderSearch}
         tone={problem ? "amber" : "accent"}
-        title={problem ? "Too much to search" : `No agents in ${name} yet`}
+        title={problem ? "Too much to search" : "No agents in this workspace yet"}
         actions={actions}
       >
         {problem ??
@@ -73,11 +77,12 @@ function Welcome() {
 
 function ProjectScreen() {
   const project = useProject();
-  useEffect(() => {
+  // A browser allows a server only six connections, so a hidden tab gives its stream up.
+  useSignalEffect(() => {
     const leaving = new AbortController();
-    void project.follow(leaving.signal);
+    if (visible.value) untracked(() => void project.follow(leaving.signal));
     return () => leaving.abort();
-  }, [project]);
+  });
 
   const error = project.failure.value;
   if (project.view.value) return <Workbench />;

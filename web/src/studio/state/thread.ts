@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import { remembered } from "../../shared/storage";
-import type { Api } from "../api";
+import { type Api, unindented } from "../api";
 import type { Proposal } from "../types";
 
 const REMEMBERED_EXCHANGES = 6;
@@ -49,7 +49,7 @@ export class Thread {
       for await (const news of this.api.lines<News>("assistant/propose", exchange.stopper.signal, request)) {
         if (news.type === "step") exchange.steps.value = [...exchange.steps.value, news.title];
         else if (news.type === "proposal") exchange.proposal.value = news.proposal;
-        else exchange.failure.value = news.message;
+        else exchange.failure.value = unindented(news.message);
       }
     } catch (error) {
       if (!exchange.stopper.signal.aborted) exchange.failure.value = (error as Error).message;

@@ -1,4 +1,5 @@
-from urllib.parse import urlsplit
+from contextlib import suppress
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import SecretStr
 
@@ -8,8 +9,9 @@ from harnest.domain.project.addresses import http_url, secure_url
 
 def engine_origin(url: str) -> str:
     try:
-        parts = urlsplit(secure_url(url.strip()))
-        if parts.path.strip("/") or parts.query or parts.fragment or parts.port == 0:
+        parts = _parts(url.strip())
+        secure_url(url.strip())
+        if parts.path.strip("/") or parts.query or parts.fragment:
             raise ValueError("must be an origin alone, such as https://fused.example.com")
     except ValueError as error:
         raise HarnestError(f"The Fused Engine URL {error}") from None
@@ -19,7 +21,8 @@ def engine_origin(url: str) -> str:
 def endpoint_url(url: str, *, authenticated: bool) -> str:
     """The message never repeats the URL, as a token may have been pasted into it."""
     try:
-        if any(character in "?#${}" for character in url) or urlsplit(url).port == 0:
+        _parts(url)
+        if any(character in "?#${}" for character in url):
             raise ValueError("must have no query, fragment or variable")
         return secure_url(url) if authenticated else http_url(url)
     except ValueError as error:
@@ -31,3 +34,10 @@ def bearer_token(given: SecretStr | None) -> str | None:
     if not (token.isascii() and token.isprintable()) or " " in token:
         raise HarnestError("A bearer token is one word of printable ASCII.")
     return token or None
+
+
+def _parts(url: str) -> SplitResult:
+    with suppress(ValueError):  # its message would quote the URL
+        if (parts := urlsplit(url)).port != 0:
+            return parts
+    raise ValueError("has a malformed host or port")

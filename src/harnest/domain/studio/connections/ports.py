@@ -17,10 +17,6 @@ class FusedSignedOut(FusedError):
     """The Engine no longer accepts this grant or client."""
 
 
-class FusedForbidden(FusedError):
-    """The user lacks a permission."""
-
-
 class UncertainResult(RunFailed):
     """A change may or may not have happened at the Engine. It must not be sent again."""
 

@@ -38,7 +38,7 @@ class Probe:
     async def _tools(self, binding: Binding) -> list[RemoteTool]:
         headers = {"Authorization": f"Bearer {binding.token}"} if binding.token else None
         client = MCPClient.streamable_http(binding.url, headers=headers, timeout_seconds=SECONDS)
-        connection = self._servers.open("under test", replace(client, literal=True))
+        connection = self._servers.open("endpoint", replace(client, literal=True))
         redact = Secrets([binding.token or ""]).redact  # a server may repeat what it was sent
         try:
             return [

@@ -1,0 +1,266 @@
+"""What a person does in Chromium, against the real server."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import chromium, open_page
+from support.commands import tree
+from support.model_server import Reply, call
+from support.projects import write_project
+from support.studio import studio, studio_command
+
+SHOUT = 'from harnest.agent import tool\n\n\n@tool\ndef shout(text: str) -> str:\n    """Say it loudly."""\n    return text.upper()\n'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, client):
+    with open_page(browser, client.launch_url) as page:
+        yield page
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def run(page, item):
+    button(page, "Run & test").click()
+    page.get_by_role("menuitem", name=item).click()
+
+
+def replace_text(page, path, text):
+    page.get_by_role("textbox", name=path, exact=True).press("ControlOrMeta+a")
+    page.keyboard.insert_text(text)
+
+
+def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
+    (tmp_path / "agents").mkdir()
+    with (
+        studio(tmp_path / "agents", **model.environment) as client,
+        open_page(browser, client.launch_url) as page,
+    ):
+        button(page, "Create an agent").click()
+        assert "token" not in page.url
+        page.get_by_role("textbox", name="Folder").fill("town-crier")
+        page.keyboard.press("Enter")
+
+        button(page, "Add capability").click()
+        page.get_by_label("Name").fill("shout")
+        button(page, "Add tool").click()
+        expect(button(page, "Tool shout")).to_have_attribute("aria-current", "true")
+
+        button(page, "Edit source").click()
+        replace_text(page, "tools/shout.py", SHOUT.replace("def shout", "def shot"))
+        expect(page.get_by_text("does not define the tool 'shout'")).to_be_visible()
+        replace_text(page, "tools/shout.py", SHOUT)
+        expect(button(page, "No problems")).to_be_visible()
+        page.keyboard.press("ControlOrMeta+s")
+        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+        assert (tmp_path / "agents/town-crier/tools/shout.py").read_text() == SHOUT
+
+        button(page, "New file").click()
+        page.get_by_label("Path").fill("tests/unit/test_shout.py")
+        page.keyboard.press("Enter")
+        replace_text(
+            page,
+            "tests/unit/test_shout.py",
+            'def test_shout(tools):\n    assert tools["shout"]("a") == "a"\n',
+        )
+        run(page, "Run unit tests")
+        expect(page.get_by_text("Failed after")).to_be_visible()
+        button(page, "tests/unit/test_shout.py:2").first.click()
+        replace_text(
+            page,
+            "tests/unit/test_shout.py",
+            'def test_shout(tools):\n    assert tools["shout"]("a") == "A"\n',
+        )
+        button(page, "Run again").click()
+        expect(page.get_by_text("Succeeded in")).to_be_visible()
+        expect(page.get_by_role("log", name="Output")).to_contain_text("passed")
+
+        model.script(call("shout", text="hear ye"))
+        run(page, "Start preview")
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="Open Playground").click()
+        opened.value.get_by_role("textbox", name="Message").fill("Announce it")
+        opened.value.get_by_role("textbox", name="Message").press("Enter")
+        expect(opened.value.get_by_text("Result: HEAR YE").first).to_be_visible()
+
+        button(page, "Stop").click()
+        expect(page.get_by_text("Stopped after")).to_be_visible()
+        expect(page.get_by_role("link", name="Open Playground")).to_be_hidden()
+
+
+def test_delete_restart_and_restore(browser, root):
+    (root / "instructions.md").write_text("Always greet first.\n")
+    before = tree(root / "tools")
+    with open_page(browser, "about:blank") as page:
+        with studio_command(root) as first:
+            page.goto(first.launch_url)
+            button(page, "Tool greet").click()
+            button(page, "Delete capability…").click()
+            expect(page.get_by_role("dialog")).to_contain_text(
+                re.compile("tools/greet.py.*instructions.md:1")
+            )
+            button(page, "Delete capability").click()
+            expect(button(page, "Tool greet")).to_be_hidden()
+        assert not (root / "tools/greet.py").exists()
+        expect(page.get_by_text("server is not answering")).to_be_visible()
+
+        with studio_command(root, port=first.port) as second:
+            expect(page.get_by_text("Open Studio with its private URL")).to_be_visible()
+            page.goto(second.launch_url)
+            page.get_by_role("button", name="Deleted capabilities").click()
+            button(page, "Restore").click()
+            expect(page.get_by_text("Nothing to restore")).to_be_visible()
+            page.keyboard.press("Escape")
+            expect(button(page, "Tool greet")).to_be_visible()
+    assert tree(root / "tools") == before
+
+
+def test_propose_review_conflict_apply_and_undo(page, model, root):
+    def proposal(instructions):
+        changes = [
+            {"path": "tools/shout.py", "content": SHOUT},
+            {"path": "instructions.md", "content": instructions},
+        ]
+        return {"summary": "Added <b>shout</b>.", "changes": changes}
+
+    button(page, "Build with AI").click()
+    expect(page.get_by_label("Allow AI to read related project source")).to_be_checked()
+    expect(
+        page.get_by_label("Allow Fused service and operation metadata to be shared with the model")
+    ).not_to_be_checked()
+    page.get_by_role("button", name="Source context").click()
+    page.get_by_role("checkbox", name="agent.py").uncheck()
+    button(page, "Share these files").click()
+
+    model.script({"read": ["tools/greet.py"]}, proposal("Be brief. Shout.\n"), proposal("Be kind. Shout.\n"))
+    page.get_by_label("Describe a change").fill("Let it shout")
+    page.keyboard.press("Enter")
+    page.get_by_text("2 source files read").click()
+    expect(page.locator("details")).to_contain_text("instructions.mdtools/greet.py")
+    expect(page.get_by_text("Added <b>shout</b>.")).to_be_visible()
+    button(page, "Review changes").click()
+    expect(page.get_by_label("instructions.md before")).to_have_text("Be brief.")
+    expect(page.get_by_label("instructions.md after")).to_have_text("Be brief. Shout.")
+
+    (root / "instructions.md").write_text("Be kind.\n")
+    button(page, "Apply to project").click()
+    expect(page.get_by_role("alert")).to_contain_text("instructions.md changed")
+    assert not (root / "tools/shout.py").exists()
+
+    button(page, "Ask again").click()
+    button(page, "Review changes").nth(1).click()
+    expect(page.get_by_label("instructions.md before")).to_have_text("Be kind.")
+    button(page, "Apply to project").click()
+    expect(button(page, "Tool shout")).to_be_visible()
+    assert (root / "instructions.md").read_text() == "Be kind. Shout.\n"
+
+    button(page, "Undo").click()
+    expect(button(page, "Tool shout")).to_be_hidden()
+    assert (root / "instructions.md").read_text() == "Be kind.\n"
+
+    model.script(Reply("late", delay=600))
+    page.get_by_label("Describe a change").fill("Think hard")
+    button(page, "Propose changes").click()
+    expect(page.get_by_text("Asking the model")).to_be_visible()
+    button(page, "Stop").click()
+    expect(page.get_by_text("Stopped before there was a proposal")).to_be_visible()
+
+
+def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, model, fused):
+    button(page, "MCP connections").click()
+    page.get_by_label("Fused Engine URL").fill(fused.url)
+    with page.context.expect_page() as opened:
+        button(page, "Connect Fused").click()
+    expect(opened.value.get_by_text("Connected to Fused")).to_be_visible()
+    opened.value.close()
+
+    page.get_by_role("button", name="Create MCP with Fused").click()
+    page.get_by_label("Server name").fill("desk")
+    page.get_by_label("Shop", exact=True).check()
+    button(page, "Review connection").click()
+    expect(page.get_by_role("alert")).to_contain_text("or All operations")
+    page.get_by_label("getOrder").check()
+    button(page, "Review connection").click()
+    expect(page.get_by_label("config.json")).to_contain_text('"getOrder"')
+    expect(page.get_by_label("mcp/desk.py after")).to_contain_text(
+        "Bearer ${HARNEST_MCP_DESK_15236D26_TOKEN}"
+    )
+    button(page, "Apply connection").click()
+    button(page, "Done").click()
+    expect(button(page, "MCP client desk")).to_be_visible()
+
+    model.script(call("desk_execute", operation="getOrder"))
+    run(page, "Send a message")
+    page.get_by_role("textbox", name="Message").fill("Where is order 42?")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log", name="Output")).to_contain_text("Result: Order 42 has shipped")
+    assert fused.tool_calls == [("execute", {"operation": "getOrder"})]
+
+    button(page, "MCP connections").click()
+    expect(page.get_by_text("Token expires in 7 days")).to_be_visible()
+    button(page, "Renew token").click()
+    expect(page.get_by_text("The token is renewed")).to_be_visible()
+    button(page, "Disconnect").click()
+    expect(button(page, "Connect Fused")).to_be_visible()
+    assert not any(secret in page.content() for secret in fused.issued)
+
+
+def test_edits_made_elsewhere_appear_and_never_replace_unsaved_ones(page, root):
+    button(page, "Tool greet").wait_for()
+    write_project(root, files={"tools/shout.py": SHOUT, "tools/notes.txt": ""})
+    expect(button(page, "Tool shout")).to_be_visible()
+    expect(page.get_by_text("This agent cannot run: it has 1 error")).to_be_visible()
+
+    page.keyboard.press("ControlOrMeta+k")
+    page.get_by_role("combobox").fill("instr")
+    page.keyboard.press("Enter")
+    editor = page.get_by_role("textbox", name="instructions.md", exact=True)
+    expect(editor).to_be_focused()
+    (root / "instructions.md").write_text("From elsewhere.")
+    expect(editor).to_have_text("From elsewhere.")
+
+    replace_text(page, "instructions.md", "Mine.")
+    (root / "instructions.md").write_text("Theirs.")
+    expect(page.get_by_text("was changed on disk")).to_be_visible()
+    button(page, "Save").click()
+    expect(page.get_by_text("so it was not saved")).to_be_visible()
+    assert (root / "instructions.md").read_text() == "Theirs."
+
+    button(page, "Compare and resolve").click()
+    button(page, "Save mine over it").click()
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    assert (root / "instructions.md").read_text() == "Mine."
+
+
+def test_a_graph_is_drawn_and_the_canvas_works_from_the_keyboard(page, root):
+    graph = """
+        from harnest.graph import START, Edge, Graph
+
+        def sort(text):
+            "Pick a queue."
+
+        root_agent = Graph("desk", {"sort": sort, "hello": "greet"}, [Edge(START, "sort"), Edge("sort", "hello", "<i>new</i>"), Edge("hello", "hello", 2)])
+    """
+    write_project(root, files={"agent.py": graph, "tools/shout.py": SHOUT})
+    expect(page.get_by_text("<i>new</i>")).to_be_visible()
+    button(page, "Function node sort").press("Enter")
+    expect(page.get_by_label("Inspector", exact=True)).to_contain_text("Pick a queue.")
+
+    button(page, "Tool greet").press("ArrowDown")
+    expect(button(page, "Tool shout")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Inspector", exact=True)).to_be_hidden()
+    button(page, "Tools of desk").press("Space")
+    expect(button(page, "Tool greet")).to_be_hidden()
+    page.get_by_label("Find a capability").fill("SHO")
+    expect(page.get_by_role("button", name=re.compile("^Tool (greet|shout)"))).to_have_text(["shout"])
