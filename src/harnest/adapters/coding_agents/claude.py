@@ -1,4 +1,4 @@
-"""The Claude Agent SDK's agent. The SDK is optional, so only `claude_session` imports it."""
+"""The Claude Agent SDK's agent. The SDK is optional, so it is imported when first put to work."""
 
 from importlib.util import find_spec
 
@@ -10,6 +10,7 @@ from harnest.domain.harness.ports import Assignment, Shift
 class ClaudeCodingAgent:
     def __init__(self, files: Files) -> None:
         self._files = files
+        self._session_costs: dict[str | None, float] = {}
 
     def check(self, model: str) -> None:
         if not find_spec("claude_agent_sdk"):
@@ -22,3 +23,6 @@ class ClaudeCodingAgent:
         from harnest.adapters.coding_agents.claude_session import converse
 
         await converse(assignment, shift, self._files)
+        if (total := shift.cost_usd) is not None:  # a resumed session reports all that it has ever cost
+            shift.cost_usd = total - self._session_costs.get(assignment.session, 0)
+            self._session_costs[shift.session] = total

@@ -28,6 +28,8 @@ TOOL_PREFIX = f"mcp__{SERVER}__"
 WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 HARNEST_ITSELF = Path(__file__).parents[2]
+# Each command leads a process group. What it put in the background would otherwise outlive Claude.
+LEAVE_NOTHING = """trap 'trap "" TERM; kill -- -$$ 2>/dev/null' EXIT\n"""
 LARGEST_MESSAGE = 64 * 1024 * 1024  # a screenshot that Claude reads comes back whole
 
 
@@ -44,6 +46,9 @@ def options_for(assignment: Assignment, files: Files) -> ClaudeAgentOptions:
                     "permissionDecisionReason": str(refusal),
                 }
             }
+        if assignment.role == "build" and call["tool_name"] == "Bash":
+            tidy = call["tool_input"] | {"command": LEAVE_NOTHING + call["tool_input"]["command"]}
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": tidy}}
         return {}
 
     options = ClaudeAgentOptions(

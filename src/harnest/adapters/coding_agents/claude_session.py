@@ -1,6 +1,7 @@
 """One call of Claude, from its prompt to its result."""
 
 import asyncio
+import logging
 from collections import deque
 from contextlib import suppress
 from dataclasses import asdict
@@ -22,6 +23,9 @@ from harnest.domain.harness.failures import Aborted
 from harnest.domain.harness.ports import Assignment, Shift
 
 INTERRUPT_SECONDS = 2
+
+# The SDK also logs the failures that it raises, and they would reach the terminal unredacted.
+logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())
 
 
 async def converse(assignment: Assignment, shift: Shift, files: Files) -> None:

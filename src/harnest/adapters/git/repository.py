@@ -6,7 +6,6 @@ from harnest.domain.files import Files
 from harnest.domain.processes import Command, Finished, Processes, ProgramNotFound
 
 TIMEOUT_SECONDS = 600
-PATHS_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 FALLBACK_IDENTITY = ("-c", "user.name=harness", "-c", "user.email=harness@localhost")
 
 
@@ -56,9 +55,9 @@ class GitRepository:
     def switch(self, revision: str, *, new_branch: str | None = None) -> None:
         differing = set(self._list("diff", "-z", "--name-only", "--no-renames", "HEAD", revision, "--"))
         if in_the_way := differing.intersection(self.changed()):
-            self._git("add", "--all", *PATHS_FROM_STDIN, paths=in_the_way)
+            self._stage(in_the_way)
             restore = ("restore", f"--source={revision}", "--staged", "--worktree")
-            self._git(*restore, *PATHS_FROM_STDIN, paths=in_the_way)
+            self._git(*restore, "--pathspec-from-file=-", "--pathspec-file-nul", paths=in_the_way)
         creating = ("--no-track", "-b", new_branch) if new_branch else ()
         self._git("checkout", "--quiet", *creating, revision, "--")
 
@@ -66,14 +65,18 @@ class GitRepository:
         self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         self._git("reset", "--quiet", "--mixed", commit, "--")
 
-    def commit(self, paths: Collection[str], message: str) -> str:
-        self._git("add", "--all", *PATHS_FROM_STDIN, paths=paths)
+    def commit(self, paths: Collection[str], message: str) -> str | None:
+        self._stage(paths)
+        if self._try("diff", "--cached", "--quiet").code == 0:
+            return None
         identity = FALLBACK_IDENTITY if self._try("var", "GIT_COMMITTER_IDENT").code else ()
         # Nobody is there to unlock a signing key.
-        self._git(
-            *identity, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--allow-empty", "-m", message
-        )
+        self._git(*identity, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "-m", message)
         return self._git("rev-parse", "HEAD")
+
+    def _stage(self, paths: Collection[str]) -> None:
+        # Unlike `git add`, this takes linear time, and passes over a repository nested in this one.
+        self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=paths)
 
     def _status(self, *options: str) -> list[tuple[str, str]]:
         lines = self._list("status", "-z", "--porcelain", "--no-renames", "--untracked-files=all", *options)
@@ -83,7 +86,7 @@ class GitRepository:
         return self._git(*arguments).split("\0")[:-1]
 
     def _git(self, *arguments: str, paths: Collection[str] = ()) -> str:
-        finished = self._try(*arguments, stdin="\0".join(paths))
+        finished = self._try(*arguments, stdin="".join(f"{path}\0" for path in paths))
         if finished.code:
             raise HarnestError(f"git {' '.join(arguments)} failed: {finished.stderr.strip()}")
         return finished.stdout.removesuffix("\n")

@@ -12,6 +12,7 @@ from harnest.domain.harness.records import Record
 from harnest.domain.harness.secrets import Redactor, is_dotenv
 
 LOAN_FILE = f"{HARNESS_FOLDER}/checkout.json"
+LEFTOVERS = f"{HARNESS_FOLDER}/leftovers"
 
 
 class Loan(Record):
@@ -34,6 +35,7 @@ class Checkout:
         self._redactor = redactor
         self._warn = warn
         self._loan: Loan | None = None
+        self._withheld: set[str] = set()
 
     def borrow(self, *, start: str, branch: str, base: str, specs: Collection[str]) -> None:
         # A builder may rewrite .gitignore. Were the user's ignored files then committed, leaving the
@@ -53,17 +55,17 @@ class Checkout:
             path for path in self._repository.changed() if path not in kept and not path.startswith(folders)
         )
         paths = [path for path in ours if not is_dotenv(path) and not self._holds_key(path)]
-        if not paths:
-            return None
-        tip = self._repository.commit(paths, message)
-        self._remember(self._loan.model_copy(update={"tip": tip}))
+        if tip := self._repository.commit(paths, message):
+            self._remember(self._loan.model_copy(update={"tip": tip}))
         return tip
 
     def give_back(self, message: str) -> None:
         """Commit what is left under `message`, and return to where the user was."""
         if self._loan:
             self.commit(message)
+            generated = set(self._repository.ignored()).difference(self._loan.kept)
             self._repository.switch(self._loan.start)
+            self._put_aside(generated, self._loan.branch)
             self._files.remove(self._repository.root / LOAN_FILE)
             self._loan = None
 
@@ -81,6 +83,16 @@ class Checkout:
             )
         self._files.remove(root / LOAN_FILE)
 
+    def _put_aside(self, generated: set[str], branch: str) -> None:
+        """What only the run's branch ignores would litter the user's, and stop the next run."""
+        root, aside = self._repository.root, f"{LEFTOVERS}/{Path(branch).name}"
+        exposed = self._repository.changed() if generated else []
+        litter = [path for path in sorted(generated) if any(_within(found, path) for found in exposed)]
+        for path in litter:
+            if not is_dotenv(path) and not self._repository.tracked(path):
+                self._files.move(root / path, root / aside / path)
+                self._warn(f"Only {branch} ignores {path}, so it was moved to {aside}/.")
+
     def _remember(self, loan: Loan) -> None:
         self._loan = loan
         self._files.write(self._repository.root / LOAN_FILE, loan.model_dump_json().encode())
@@ -89,10 +101,16 @@ class Checkout:
         if not self._redactor.pattern:
             return False
         content = path.encode() + self._content(self._repository.root / path)
-        if found := self._redactor.content(content) != content:
+        found = self._redactor.content(content) != content
+        if found and path not in self._withheld:
+            self._withheld.add(path)
             self._warn(f"{path} holds the operator key, so it was not committed.")
         return found
 
     def _content(self, file: Path) -> bytes:
         entry = self._files.entry(file)
         return self._files.read(file) if entry and entry.kind == "file" else b""
+
+
+def _within(path: str, entry: str) -> bool:
+    return path.startswith(entry) if entry.endswith("/") else path == entry

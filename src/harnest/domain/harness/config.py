@@ -17,7 +17,7 @@ from harnest.domain.harness.records import Record
 CONFIG_FILE = "harness.yaml"
 Stage = Literal["install", "build", "test", "serve"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-PLAIN_SCALAR = re.compile(r"[A-Za-z.](?:[\w./=&@+ -]|:(?=\S))*(?<! )")
+PLAIN_SCALAR = re.compile(r"(?i)(?!(null|true|false|\.inf|\.nan)$)[./]*[a-z](?:[\w./=&@+ -]|:(?=\S))*(?<! )")
 
 
 class ShellLine(Record):
@@ -98,5 +98,4 @@ def render_config(proposals: Iterable[Proposed]) -> str:
 
 
 def _scalar(text: str) -> str:
-    plain = PLAIN_SCALAR.fullmatch(text) and text.lower() != "null"
-    return text if plain else json.dumps(text, ensure_ascii=False)
+    return text if PLAIN_SCALAR.fullmatch(text) else json.dumps(text, ensure_ascii=False)

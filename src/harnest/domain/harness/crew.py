@@ -38,7 +38,7 @@ class Crew:
     ) -> Shift:
         def used(tool: str, arguments: Mapping[str, Any]) -> None:
             shift.tool_calls += 1
-            argument = _gist(self._redactor.value(dict(arguments))).replace(f"{assignment.folder}/", "")
+            argument = self._redactor.text(_gist(arguments)).replace(f"{assignment.folder}/", "")
             phase = PHASES[assignment.role]
             emit(ToolUsed(tool=tool, argument=shortened(argument, 300), phase=phase, attempt=attempt))
 

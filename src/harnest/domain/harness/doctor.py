@@ -20,7 +20,7 @@ from harnest.domain.harness.manifests import (
     scripts_of,
 )
 from harnest.domain.harness.ports import Repository
-from harnest.domain.harness.secrets import Redactor
+from harnest.domain.harness.secrets import Redactor, is_dotenv
 from harnest.domain.harness.settings import RunRequest
 
 SKILLS = ".claude/skills"
@@ -36,7 +36,9 @@ class Subject:
     """The user's branch, or their commit on a detached HEAD."""
     head: str
     spec: str
+    """Redacted."""
     spec_path: Path
+    spec_as_saved: bytes
     spec_in_repo: str | None
     specs: Collection[str]
     """This spec and the uncommitted ones of earlier runs, which stay out of every commit."""
@@ -68,7 +70,7 @@ def admit(
     history, changed = History(files, repository), set(repository.changed())
     earlier = {run.started.spec_in_repo for run in history.runs if run.started} if changed else set()
     specs = {path for path in (spec_in_repo, *(earlier & changed)) if path}
-    _check_clean(sorted(changed - specs))
+    _check_clean(sorted(path for path in changed - specs if not is_dotenv(path)))
 
     start = repository.branch() or head
     hedera = Hedera.find(environment, [spec, *Manifests(files, repository).declarations()])
@@ -78,6 +80,7 @@ def admit(
         head=head,
         spec=spec,
         spec_path=spec_path,
+        spec_as_saved=files.read(spec_path),
         spec_in_repo=spec_in_repo,
         specs=specs,
         commands=config.commands,

@@ -28,6 +28,8 @@ class StageFailure(Record):
     """None if the command was still running."""
     timed_out: bool
     error: str
+    """The line that the id comes from: `line` without its numbers."""
+    line: str
     artifact: str
     """The command's log, relative to the run's folder."""
 
@@ -43,6 +45,7 @@ class StageFailure(Record):
             code=code,
             timed_out=code is None,
             error=error,
+            line=line[:ERROR_CHARACTERS],
             artifact=artifact,
         )
 

@@ -40,18 +40,20 @@ class Journal:
         self._render = render
 
     def emit(self, event: Event) -> None:
-        redacted = self.redactor.value(event.model_dump())
-        self.add_line(EVENTS_FILE, redacted)
-        self._render(type(event).model_validate(redacted))
+        stored = self.add_line(EVENTS_FILE, event.model_dump())
+        self._render(type(event).model_validate_json(stored))
 
     def warn(self, text: str, attempt: int | None = None) -> None:
         self.emit(Note(level="warn", text=text, attempt=attempt))
 
-    def add_line(self, name: str, value: Mapping[str, Any]) -> None:
-        self.add_text(name, json.dumps(value, ensure_ascii=False, default=str) + "\n")
+    def add_line(self, name: str, value: Mapping[str, Any]) -> bytes:
+        return self.add_text(name, json.dumps(value, ensure_ascii=False, default=str) + "\n")
 
-    def add_text(self, name: str, text: str) -> None:
-        self._files.append(self.folder / name, self.redactor.content(text.encode(errors="replace")))
+    def add_text(self, name: str, text: str) -> bytes:
+        """Returns what was stored."""
+        content = self.redactor.content(text.encode(errors="replace"))
+        self._files.append(self.folder / name, content)
+        return content
 
     def save(self, name: str, content: bytes | Record) -> None:
         if isinstance(content, Record):

@@ -86,7 +86,7 @@ class Onboarding:
             Proposed(name=stage, command=ShellLine(run=run, cwd=cwd) if (run := guesses.get(stage)) else None)
             for stage in STAGES
         ]
-        self._write_config(root, [self._ask(proposed) for proposed in guessed])
+        self._write_config(root, [self._ask(proposed, cwd) for proposed in guessed])
 
     async def wizard(self, folder: Path, name: str | None, model: str, *, interview: bool) -> None:
         root = self.repositories(folder).root
@@ -103,7 +103,7 @@ class Onboarding:
             proposals = await wizard.find_commands(prompts.find_commands(guess_commands(self.files, root)))
             self.render(Proposal(commands=proposals))
             if not self.user.confirm("Use these commands?"):
-                proposals = [self._ask(proposed) for proposed in proposals]
+                proposals = [self._ask(proposed, None) for proposed in proposals]
             self._write_config(root, proposals)
 
         spec = TEMPLATE.format(title=" ".join(words).capitalize())
@@ -120,14 +120,14 @@ class Onboarding:
             self.render(Note(text=f"{CONFIG_FILE} already exists, and is left as it is."))
         return exists
 
-    def _ask(self, proposed: Proposed) -> Proposed:
+    def _ask(self, proposed: Proposed, cwd: str | None) -> Proposed:
         stage, guess = proposed.name, proposed.command
         answer = self.user.ask(QUESTIONS[stage], guess.run if guess else NO_TEST if stage == "test" else None)
         if guess and answer == guess.run:
             return proposed
         if stage == "test" and answer.lower() in (NO_TEST, "null"):
             return Proposed(name=stage, command=None)
-        return Proposed(name=stage, command=ShellLine(run=answer, cwd=guess.cwd if guess else None))
+        return Proposed(name=stage, command=ShellLine(run=answer, cwd=guess.cwd if guess else cwd))
 
     def _write_config(self, root: Path, proposals: Sequence[Proposed]) -> None:
         self.files.write(root / CONFIG_FILE, render_config(proposals).encode())

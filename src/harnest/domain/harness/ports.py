@@ -90,7 +90,8 @@ class Repository(Protocol):
     def anchor(self, branch: str, commit: str) -> None:
         """Be on `branch` at `commit` with nothing staged, leaving every file as it is."""
 
-    def commit(self, paths: Collection[str], message: str) -> str: ...
+    def commit(self, paths: Collection[str], message: str) -> str | None:
+        """None if git finds nothing in them to commit."""
 
 
 Repositories = Callable[[Path], Repository]

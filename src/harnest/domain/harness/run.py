@@ -32,6 +32,7 @@ from harnest.domain.harness.records import Record
 from harnest.domain.harness.settings import in_words
 
 INTERRUPTED = 130
+EDITED_SPEC_FILE = "spec.edited.md"
 SHOWN_LINES = 12
 
 
@@ -172,12 +173,24 @@ class Run:
             if self._stopwatch.ms > self._run.limits.run_seconds * 1000:
                 raise RunFailed(f"No attempt starts after {in_words(self._run.limits.run_seconds)}.")
 
+    def _restore_spec(self) -> None:
+        """The spec is in no commit, so git cannot undo what a builder did to it."""
+        files, subject = self._run.files, self._run.subject
+        found = files.read(subject.spec_path) if files.entry(subject.spec_path) else b""
+        if self._attempts.started and found != subject.spec_as_saved:
+            self._run.journal.save(EDITED_SPEC_FILE, found)
+            files.write(subject.spec_path, subject.spec_as_saved)
+            self._run.journal.warn(
+                f"The spec was changed, and is back as it was. The change is in {EDITED_SPEC_FILE}."
+            )
+
     def _finish(self, code: int, reason: str | None) -> None:
         attempts = self._attempts
         judged = attempts.started == len(attempts.history)
         ending = "cancelled" if code == INTERRUPTED else "files left by the app" if judged else "aborted"
         try:
             self._run.checkout.give_back(f"harness: {ending}")
+            self._restore_spec()
         except (HarnestError, OSError) as error:
             self._run.journal.warn(f"You are not back on {self._run.subject.start}: {error}")
         summary = {

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any
 
 KEY_VARIABLE = "HEDERA_OPERATOR_KEY"
 REDACTED = "«redacted»"
@@ -38,15 +37,3 @@ class Redactor:
         if not self.pattern:
             return content
         return re.sub(self.pattern.encode(), REDACTED.encode(), content, flags=re.IGNORECASE)
-
-    def value(self, value: Any) -> Any:
-        """Any JSON value."""
-        match value:
-            case str():
-                return self.text(value)
-            case dict():
-                return {self.value(key): self.value(item) for key, item in value.items()}
-            case list() | tuple():
-                return [self.value(item) for item in value]
-            case _:
-                return value

@@ -31,7 +31,7 @@ class Tool:
             return await self._caller.validate_python(arguments)
         except ValidationError as error:
             return f"Error: {faults_of(error)}"
-        except (HarnestError, OSError) as error:
+        except (HarnestError, OSError, ValueError) as error:
             return self._redact(f"Error: {error}")
 
 

@@ -123,7 +123,7 @@ class Narrator:
 
 def _described(failure: Failure) -> tuple[str, str, str, str]:
     if isinstance(failure, StageFailure):
-        return failure.stage, "measured", facts(failure.ending, failure.error), failure.artifact
+        return failure.stage, "measured", facts(failure.ending, failure.line), failure.artifact
     return (
         failure.where,
         "measured" if failure.measured else "judged",

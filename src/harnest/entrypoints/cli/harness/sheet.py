@@ -21,11 +21,11 @@ def printable(text: str) -> str:
 
 
 def duration(ms: int) -> str:
-    return in_words(ms / 1000)
+    return f"{ms} ms" if 0 < ms < 1000 else in_words(ms / 1000)
 
 
 def cost(usd: float | None) -> str | None:
-    return None if usd is None else f"~${usd:.2f} of tokens"
+    return None if usd is None else f"~${usd:.{2 if usd >= 0.01 else 3}f} of tokens"
 
 
 def counted(count: int, noun: str) -> str:
