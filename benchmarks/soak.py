@@ -59,15 +59,17 @@ def kills(folder: Path, framework: str, database: str, count: str = "50") -> Non
         for round in range(int(count)):
             # A session rests for some rounds after a kill, while its lease runs out, and is then used again.
             sessions = [f"s{round % 5}-{number}" for number in range(CLIENTS)]
+            for session in set(sessions) - acknowledged.keys():
+                server.call("POST", "/sessions", {"id": session})
+                acknowledged[session] = []
             uvloop.run(_kill_under_load(server, sessions, acknowledged, random.Random(round)))
             server.start()
         interrupted = sum(_check_session(server, session, texts) for session, texts in acknowledged.items())
     repeated = [response for response, times in Counter(calls.read_text().split()).items() if times > 1]
     assert not repeated, f"tools ran twice in {repeated}"
-    print(
-        f"{framework} on {database}: {count} kills; {sum(map(len, acknowledged.values()))} acknowledged turns, "
-        f"none lost; {interrupted} interrupted calls, none run again; {len(acknowledged)} sessions took a next turn"
-    )
+    turns = sum(map(len, acknowledged.values()))
+    print(f"{framework} on {database}, {count} kills: {turns} acknowledged turns, none lost")
+    print(f"{interrupted} interrupted calls, none run again; {len(acknowledged)} sessions took a next turn")
 
 
 async def _kill_under_load(
@@ -78,9 +80,6 @@ async def _kill_under_load(
     async def converse(session: str, stream: bool) -> None:
         with suppress(OSError):
             async with Client(server.port) as client:
-                if session not in acknowledged:
-                    await client.call("POST", "/sessions", {"id": session})
-                    acknowledged[session] = []
                 while True:
                     text = f"Order {chance.random()}"
                     request = {"input": text, "sessionId": session, "stream": stream}

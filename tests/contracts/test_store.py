@@ -227,18 +227,6 @@ async def test_deleting_a_session_takes_everything_in_it(store):
 
 
 @in_event_loop
-async def test_only_the_failure_that_was_seen_is_forgotten(store):
-    async with store:
-        first, second = new_turn(), new_turn()
-        for turn in (first, second):
-            lease = await take(store, turn)
-            turn.fail("timeout")
-            await store.save(lease, turn, release=True)
-            await store.forget_turn(first)
-        assert (await store.turn("ana", "t1")).failure == second.failure
-
-
-@in_event_loop
 async def test_purging_spares_what_is_recent_held_or_waiting(store):
     async with store:
         await complete(store, new_turn("old", session="idle"))

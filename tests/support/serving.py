@@ -1,7 +1,6 @@
 """The process behind `support.served`: python -m support.serving FOLDER PORT SETTINGS"""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -14,7 +13,7 @@ def main():
     from harnest.entrypoints.agent.commands import perform
 
     folder, port, settings = Path(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3])
-    options = {"settings": settings, "http": {"port": port}, "workers": int(os.environ.get("WORKERS", 1))}
+    options = {"settings": settings, "http": {"port": port}, "workers": 1}
     perform("serve", Projects(LocalFiles()).load(folder).plan, folder, options)
 
 

@@ -127,7 +127,7 @@ URL = "postgresql://ana:hunter2@db.test/agents"
     ],
 )
 def test_a_factory_beats_the_environment_which_beats_the_default(declared, environment, chosen):
-    assert choose_database("desk", declared, declared, environment, Path("/data")) == chosen
+    assert choose_database("desk", declared, declared, environment, lambda: Path("/data")) == chosen
     assert "hunter2" not in repr(chosen)
 
 
@@ -141,7 +141,7 @@ def test_a_factory_beats_the_environment_which_beats_the_default(declared, envir
 )
 def test_a_store_that_cannot_work_says_why(sessions, checkpoints, environment, cause):
     with pytest.raises(HarnestError, match=cause):
-        choose_database("desk", sessions, checkpoints, environment, Path("/data"))
+        choose_database("desk", sessions, checkpoints, environment, lambda: Path("/data"))
 
 
 def test_redis_says_that_it_is_not_built():

@@ -33,11 +33,14 @@ def test_kills_under_load_lose_no_acknowledged_turn(tmp_path, model, threads, fr
                     assert server.ask(text, session).status_code == 200
                     acknowledged[session].append(text)
 
+        def all_have_spoken():
+            return all(len(texts) >= 2 for texts in acknowledged.values())
+
         for _ in range(2):
             sessions = [server.session() for _ in range(4)]
             acknowledged |= {session: [] for session in sessions}
             loads = [threads.submit(load, session) for session in sessions]
-            until(lambda: all(len(texts) >= 2 for texts in acknowledged.values()))
+            until(all_have_spoken)
             server.kill()
             for ended in loads:
                 ended.result()

@@ -162,6 +162,7 @@ def test_other_sites_cannot_reach_a_loopback_server(http, headers, status):
 
 
 def test_the_agent_describes_itself(http):
+    assert http.head("/healthz").status_code == 200
     agent = http.get("/agent").json()
     assert (agent["id"], agent["framework"], agent["mode"]) == ("sample", "langgraph", "managed")
     assert agent["card"] == http.get("/.well-known/agent-card.json").json()

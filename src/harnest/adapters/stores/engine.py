@@ -49,7 +49,7 @@ class Engine(Protocol):
     async def read(self, sql: str, *values: Any) -> Rows: ...
 
     async def write(self, transaction: Transaction[T], *, urgent: bool = False) -> T:
-        """An exception from the transaction rolls it back. An `urgent` one does not queue for a connection."""
+        """An exception from the transaction rolls it back. An `urgent` one has its own connection."""
 
 
 def single(sql: str, *values: Any) -> Transaction[Rows]:

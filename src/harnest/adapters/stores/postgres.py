@@ -59,7 +59,10 @@ class PostgresEngine:
 
     async def _pool(self, size: int, options: Mapping[str, Any]) -> asyncpg.Pool:
         defaults = {"min_size": 0, "max_size": size, "reset": _nothing_to_reset}
-        return await asyncpg.create_pool(self._declared.dsn, **{**defaults, **options})
+        try:
+            return await asyncpg.create_pool(self._declared.dsn, **{**defaults, **options})
+        except (*FAILURES, TypeError, ValueError) as error:  # The last two are for options it does not take.
+            raise StoreUnavailable from error
 
     async def close(self) -> None:
         for pool in self._pools:

@@ -34,7 +34,6 @@ MIGRATIONS = [
             user_id TEXT NOT NULL,
             session TEXT NOT NULL REFERENCES harnest_sessions ON DELETE CASCADE,
             ended_at DOUBLE PRECISION,
-            error_id TEXT,
             turn TEXT NOT NULL,
             PRIMARY KEY (app, id)
         )""",

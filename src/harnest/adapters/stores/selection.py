@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING
 from harnest.adapters.stores.sql import SqlStore
 from harnest.adapters.stores.sqlite import MemoryEngine, SqliteEngine
 from harnest.domain.authoring import lifecycle
-from harnest.domain.conversation.databases import Database, MemoryStore, SqliteFile, choose_database
+from harnest.domain.conversation.databases import (
+    STATE_DIR,
+    Database,
+    MemoryStore,
+    SqliteFile,
+    choose_database,
+)
 from harnest.domain.conversation.ports import Store
+from harnest.domain.errors import HarnestError
 
 if TYPE_CHECKING:
     from harnest.domain.application.application import Application
@@ -18,13 +25,11 @@ def select_database(
     application: "Application", environment: Mapping[str, str], folder: Path | None
 ) -> Database:
     """`folder` holds SQLite's data unless the environment says otherwise; None is the user's data folder."""
-    if folder is None:
-        from platformdirs import user_data_path
-
-        folder = user_data_path("harnest", appauthor=False) / "state"
     sessions = application.declared(lifecycle.storage.sessions)
     checkpoints = application.declared(lifecycle.storage.checkpoints)
-    return choose_database(application.plan.name, sessions, checkpoints, environment, folder)
+    return choose_database(
+        application.plan.name, sessions, checkpoints, environment, lambda: folder or _user_folder()
+    )
 
 
 def open_store(database: Database, name: str) -> Store:
@@ -36,3 +41,12 @@ def open_store(database: Database, name: str) -> Store:
     from harnest.adapters.stores.postgres import PostgresEngine
 
     return SqlStore(PostgresEngine(database), name, setup_schema=database.setup_schema)
+
+
+def _user_folder() -> Path:
+    from platformdirs import user_data_path
+
+    try:
+        return user_data_path("harnest", appauthor=False) / "state"
+    except RuntimeError:
+        raise HarnestError(f"This user has no home folder to keep sessions in. Set {STATE_DIR}.") from None

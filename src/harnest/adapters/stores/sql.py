@@ -26,7 +26,8 @@ from harnest.domain.turn.record import Entry, SessionState
 THE_SESSION = "s.app = $1 AND s.user_id = $2 AND s.id = $3"
 STILL_HELD = "key = $1 AND fence = $2 AND holder IS NOT NULL"
 SESSIONS = "SELECT id, user_id, state, created_at, updated_at FROM harnest_sessions AS s"
-ENTRIES = "SELECT entry FROM harnest_entries WHERE session = $1 AND position >= $2 AND position < $3 ORDER BY position"
+ENTRIES = """SELECT entry FROM harnest_entries
+    WHERE session = $1 AND position >= $2 AND position < $3 ORDER BY position"""
 
 
 class SqlStore:
@@ -132,7 +133,7 @@ class SqlStore:
         query = """UPDATE harnest_sessions SET lease_until = {now} + $2
             WHERE holder = $1 AND key IN (SELECT value FROM {items_of_3}) RETURNING key, cancel"""
         rows = await self._engine.write(single(query, holder, seconds, encode(list(keys))), urgent=True)
-        return {key: cancel for key, cancel in rows}
+        return {row[0]: row[1] for row in rows}
 
     async def save(self, lease: Lease, turn: StoredTurn | None = None, *, release: bool = False) -> None:
         # All of it is encoded here: the turn may go on changing while the write waits for its batch.
@@ -171,10 +172,6 @@ class SqlStore:
     async def open_turn(self, user_id: str, session_id: str) -> StoredTurn | None:
         rows = await self._with_open_turn(user_id, session_id)
         return decode_turn(rows[0][2]) if rows and rows[0][2] else None
-
-    async def forget_turn(self, turn: StoredTurn) -> None:
-        query = "DELETE FROM harnest_turns WHERE app = $1 AND id = $2 AND error_id = $3"
-        await self._engine.write(single(query, self._app, turn.record.id, turn.failure and turn.failure.id))
 
     async def request_cancel(self, user_id: str, session_id: str, turn_id: str) -> None:
         query = f"UPDATE harnest_sessions AS s SET cancel = $4 WHERE {THE_SESSION}"
@@ -232,7 +229,8 @@ class SqlStore:
         inserted = yield Statement(
             """INSERT INTO harnest_sessions
             (key, app, user_id, id, created_at, updated_at, length, fence, holder, lease_until, state)
-            VALUES ($1, $2, $3, $4, $5, $5, $6, 0, $7, {now} + $8, $9) ON CONFLICT DO NOTHING RETURNING key""",
+            VALUES ($1, $2, $3, $4, $5, $5, $6, 0, $7, {now} + $8, $9)
+            ON CONFLICT DO NOTHING RETURNING key""",
             (key, self._app, user_id, session_id, now, len(history), holder, seconds, state),
         )
         if not inserted:
@@ -279,12 +277,12 @@ class SqlStore:
         return history
 
     def _turn_updates(self, turn: StoredTurn, now: float) -> list[Statement]:
-        turn_id, error_id = turn.record.id, turn.failure and turn.failure.id
+        turn_id = turn.record.id
         ended_at, kept = (None, turn) if turn.is_open else (now, turn.summary())
         statements = [
             Statement(
-                "UPDATE harnest_turns SET turn = $3, ended_at = $4, error_id = $5 WHERE app = $1 AND id = $2",
-                (self._app, turn_id, encode(kept), ended_at, error_id),
+                "UPDATE harnest_turns SET turn = $3, ended_at = $4 WHERE app = $1 AND id = $2",
+                (self._app, turn_id, encode(kept), ended_at),
             )
         ]
         for wait in turn.record.waits:

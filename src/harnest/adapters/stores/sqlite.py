@@ -1,7 +1,7 @@
 """SQLite, in a file or in memory.
 
 Statements take microseconds and run on the event loop: in a thread, each would wait for the interpreter's
-lock. Only the commit, which waits for the disk, has a thread. Writes that arrive meanwhile share the next one.
+lock. Only the commit, which waits for the disk, has a thread. Writes that come meanwhile share the next one.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,10 @@ def _as_unavailable() -> Iterator[None]:
 
 
 def _connect(target: Path | str, *, timeout: float = 0) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < (3, 35):  # For RETURNING.
+        raise sqlite3.NotSupportedError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Harnest needs 3.35 or later"
+        )
     connection = sqlite3.connect(target, timeout=timeout, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA foreign_keys = ON")
     return connection
@@ -72,11 +76,15 @@ def _run(connection: sqlite3.Connection, transaction: Transaction[T]) -> T:
 class MemoryEngine:
     location = "memory (lost when the process ends)"
 
+    def __init__(self) -> None:
+        self._opened = ExitStack()
+
     async def open(self) -> None:
-        self._connection = _connect(":memory:")
+        with _as_unavailable():
+            self._connection = self._opened.enter_context(closing(_connect(":memory:")))
 
     async def close(self) -> None:
-        self._connection.close()
+        self._opened.close()
 
     async def read(self, sql: str, *values: Any) -> Rows:
         with _as_unavailable():
@@ -93,27 +101,25 @@ class SqliteEngine:
         self._path = path
         self._queue: list[tuple[Transaction[Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
-        self._connections: list[sqlite3.Connection] = []
+        self._opened = ExitStack()
 
     async def open(self) -> None:
-        self._committer = ThreadPoolExecutor(1, thread_name_prefix="harnest-commit")
         with _as_unavailable():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Opening and closing a file that exists would drop this process's locks on it.
             with suppress(FileExistsError):
                 self._path.touch(mode=0o600, exist_ok=False)
             self._identity = self._path.stat()
-            self._connections = [_connect(self._path), _connect(self._path, timeout=BUSY_SECONDS)]
-            self._writer, self._reader = self._connections
+            self._writer = self._opened.enter_context(closing(_connect(self._path)))
+            self._reader = self._opened.enter_context(closing(_connect(self._path, timeout=BUSY_SECONDS)))
+            self._committer = self._opened.enter_context(ThreadPoolExecutor(1, "harnest-commit"))
             await self._when_unlocked("PRAGMA journal_mode = WAL")
             await self._when_unlocked("PRAGMA synchronous = FULL")
 
     async def close(self) -> None:
         if self._flushing:
             await self._flushing
-        self._committer.shutdown()
-        for connection in self._connections:
-            connection.close()
+        self._opened.close()
 
     async def read(self, sql: str, *values: Any) -> Rows:
         with _as_unavailable():

@@ -3,7 +3,7 @@
 A declaration is inert data. It connects to nothing until the application starts.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,7 +17,7 @@ POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
 class _Declaration:
     def as_langgraph_checkpointer(self) -> None:
-        """For `graph.compile(checkpointer=...)`. Harnest attaches the real one when the application starts."""
+        """For `graph.compile(checkpointer=...)`. Harnest attaches the real one at start-up."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,11 @@ Database = MemoryStore | SqliteFile | PostgresStore
 
 
 def choose_database(
-    name: str, sessions: object, checkpoints: object, environment: Mapping[str, str], state_folder: Path
+    name: str,
+    sessions: object,
+    checkpoints: object,
+    environment: Mapping[str, str],
+    state_folder: Callable[[], Path],
 ) -> Database:
     """`sessions` and `checkpoints` are what the storage factories returned, if there are any."""
     declared = sessions if sessions is not None else checkpoints
@@ -81,4 +85,4 @@ def choose_database(
         if not url.startswith(POSTGRES_SCHEMES):
             raise HarnestError(f"{DATABASE_URL} must begin with postgresql://. Unset it to use SQLite.")
         return PostgresStore(url)
-    return SqliteFile(Path(environment.get(STATE_DIR) or state_folder) / name / "sessions.db")
+    return SqliteFile(Path(environment.get(STATE_DIR) or state_folder()) / name / "sessions.db")

@@ -26,7 +26,9 @@ def _read_keys(environment: Mapping[str, str]) -> dict[bytes, AuthPrincipal]:
     for number, item in enumerate(environment[API_KEYS].strip().removesuffix(",").split(","), 1):
         user_id, _, key = (part.strip() for part in item.partition(":"))
         if not (user_id and key):  # An empty variable too: a secret that went missing must not open the door.
-            raise HarnestError(f"{API_KEYS}: item {number} is not user:key. Write it as ana:KEY1,ben:KEY2")
+            raise HarnestError(
+                f"{API_KEYS}: item {number} is not user:key. Write ana:KEY1,ben:KEY2, or unset it."
+            )
         if users.setdefault(_digest(key), AuthPrincipal(user_id)).user_id != user_id:
             raise HarnestError(f"{API_KEYS}: item {number} gives another user's key a second owner")
     return users

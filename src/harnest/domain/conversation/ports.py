@@ -114,9 +114,6 @@ class Store(Protocol):
 
     async def open_turn(self, user_id: str, session_id: str) -> StoredTurn | None: ...
 
-    async def forget_turn(self, turn: StoredTurn) -> None:
-        """Free the id of a failed turn, unless a new turn has taken it since."""
-
     async def request_cancel(self, user_id: str, session_id: str, turn_id: str) -> None: ...
 
     async def wait(self, user_id: str, wait_id: str) -> StoredWait | None: ...

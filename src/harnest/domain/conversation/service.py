@@ -66,13 +66,16 @@ class Conversations:
     async def start(self, caller: AuthPrincipal, request: TurnRequest, *, stream: bool = False) -> Run:
         """Returns once the turn has its session. A wait that is pending there is cancelled."""
         turn = self._new_turn(caller, request)
-        while True:
-            if turn.fingerprint and (earlier := await self._earlier(turn)):
-                with self._runner.admit(earlier.record, stream=stream) as run:
-                    self._runner.follow(run, earlier)
-                return run
+        earlier = await self._store.turn(caller.user_id, turn.record.id) if turn.fingerprint else None
+        if earlier is None:
             with suppress(DuplicateTurn):  # The same key, at the same moment.
                 return await self._begin(caller, request, turn, stream)
+            earlier = await self._turn(caller, turn.record.id)
+        if earlier.fingerprint != turn.fingerprint:
+            raise Conflict("Idempotency-Key was already used for a different request")
+        with self._runner.admit(earlier.record, stream=stream) as run:
+            self._runner.follow(run, earlier)
+        return run
 
     async def decide(
         self, caller: AuthPrincipal, approval_id: str, *, approved: bool, stream: bool = False
@@ -152,22 +155,6 @@ class Conversations:
             tenure.lease.state.state.update(request.state_delta)
             self._runner.execute(tenure, turn, caller, run)
         return run
-
-    async def _earlier(self, turn: StoredTurn) -> StoredTurn | None:
-        """The turn that this one repeats, unless that one came to nothing and can safely be tried again."""
-        user_id, turn_id = turn.record.user_id, turn.record.id
-        earlier = await self._store.turn(user_id, turn_id)
-        if earlier is None:
-            return None
-        if earlier.fingerprint != turn.fingerprint:
-            raise Conflict("Idempotency-Key was already used for a different request")
-        if earlier.status == "in_progress":  # Its process may have died, which is why it is sent again.
-            await self._runner.recover(user_id, earlier.record.session_id)
-            earlier = await self._store.turn(user_id, turn_id)
-        if earlier and earlier.failure and not earlier.record.started_calls:
-            await self._store.forget_turn(earlier)
-            return None
-        return earlier
 
     async def _turn(self, caller: AuthPrincipal, response_id: str) -> StoredTurn:
         turn = await self._store.turn(caller.user_id, known(response_id, "Response"))

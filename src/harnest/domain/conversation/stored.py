@@ -78,5 +78,5 @@ class StoredTurn:
             metadata=record.metadata,
             wait=self.wait,
             failure=self.failure,
-            exception=exception,
+            exception=exception if self.failure else None,
         )

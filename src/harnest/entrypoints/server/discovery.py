@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from litestar import Litestar, Request, Response, get
+from litestar import Litestar, Request, Response, get, route
 from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp
@@ -24,11 +24,11 @@ DOCS_HEADERS = {
 def discovery_routes(application: Application, conversations: Conversations) -> list[HTTPRouteHandler]:
     plan = application.plan
 
-    @get("/healthz", public=True)
+    @route("/healthz", http_method=["GET", "HEAD"], public=True)
     async def health() -> ASGIApp:
         return json_reply({"status": "ok"})
 
-    @get("/readyz", public=True)
+    @route("/readyz", http_method=["GET", "HEAD"], public=True)
     async def readiness() -> ASGIApp:
         await conversations.check_ready()
         return json_reply({"status": "ok"})
@@ -83,8 +83,8 @@ def docs_routes(describe: Callable[[], Json]) -> list[HTTPRouteHandler]:
 def _endpoints(app: Litestar) -> dict[str, str]:
     """The paths of the handlers that were given `endpoint=NAME`."""
     return {
-        handler.opt["endpoint"]: route.path_format
-        for route in app.routes
-        for handler in (route.route_handlers if isinstance(route, HTTPRoute) else [route.route_handler])
+        handler.opt["endpoint"]: path.path_format
+        for path in app.routes
+        for handler in (path.route_handlers if isinstance(path, HTTPRoute) else [path.route_handler])
         if "endpoint" in handler.opt
     }

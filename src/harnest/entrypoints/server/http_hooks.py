@@ -29,7 +29,7 @@ class HttpHooks:
         if isinstance(flow.value, Response):
             return flow.value.to_asgi_response(app=None, request=Request(scope))
         # Starlette's responses are ASGI applications.
-        return flow.value if callable(flow.value) else json_reply(json_value(flow.value))  # type: ignore[no-any-return]
+        return flow.value if callable(flow.value) else json_reply(json_value(flow.value))
 
     def after(self, scope: Any, send: Send) -> Send:
         """They run once: the error that reports their own fault goes out as it is."""

@@ -158,7 +158,7 @@ def openapi_document(*, input: Model | None = None, result: Model | None = None)
         ref_template="#/components/schemas/{model}",
         schema_generator=_PlainSchemas,
     )
-    references = {model: reference for (model, _), reference in found.items()}
+    references: dict[Any, Json] = {model: reference for (model, _), reference in found.items()}
     components = definitions["$defs"]
     for owner, key, model in ((bodies.CreateResponse, "input", input), (schemas.Response, "result", result)):
         if model:

@@ -13,7 +13,7 @@ STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 56rem; margin: 2rem auto; padding: 0 1rem; }
 a { color: var(--accent); }
 code { font: 0.9em ui-monospace, monospace; overflow-wrap: anywhere; }
-details, section { border: 1px solid var(--line); border-radius: 8px; margin: 0.5rem 0; padding: 0.5rem 1rem; }
+details, section { border: 1px solid var(--line); border-radius: 8px; margin: 8px 0; padding: 8px 16px; }
 summary { cursor: pointer; }
 summary b { display: inline-block; min-width: 4.5em; color: var(--accent); }
 summary span { margin-left: 1em; opacity: 0.75; }
@@ -46,8 +46,8 @@ def reference_page(document: Json) -> str:
 
 
 def _operation(method: str, path: str, operation: Json) -> str:
-    heading = f"<b>{method.upper()}</b><code>{escape(path)}</code><span>{escape(operation.get('summary', ''))}</span>"
-    parts = [f"<summary>{heading}</summary>"]
+    summary = escape(operation.get("summary", ""))
+    parts = [f"<summary><b>{method.upper()}</b><code>{escape(path)}</code><span>{summary}</span></summary>"]
     if parameters := operation.get("parameters"):
         rows = (
             _field(one["name"], one.get("schema", {}), one.get("required", False), one["in"])

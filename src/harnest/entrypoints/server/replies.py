@@ -94,7 +94,7 @@ def run_reply(
     async def reply(scope: Scope, receive: Receive, send: Send) -> None:
         async with until_disconnect(receive) as limit, await start() as run:
             if run.streaming:
-                if not limit.expired():
+                if limit.when() is None:  # Otherwise the caller has already gone.
                     limit.reschedule(run.deadline + READER_GRACE_SECONDS)
                 await _stream(run, send)
             else:

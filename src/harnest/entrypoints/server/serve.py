@@ -92,7 +92,7 @@ class _Server(uvicorn.Server):
         self._ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Unlike uvicorn's, this does not raise the signal again afterwards: stores are still to be closed."""
+        """Unlike uvicorn's, this does not raise the signal again later: stores are still to be closed."""
         self.should_exit = True
         self._interrupts += sig == signal.SIGINT
 
