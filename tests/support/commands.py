@@ -19,6 +19,15 @@ from harnest.entrypoints.cli.application import Application
 HARNEST = [sys.executable, "-m", "harnest", "--python", sys.executable]
 DEADLINE = 120
 
+ADD = '''
+from harnest.agent import tool
+
+@tool
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+'''
+
 
 def harnest(*arguments, env=None, input="", program=HARNEST):
     command = [*program, *map(str, arguments)]

@@ -1,8 +1,8 @@
 import pytest
-from support.projects import write_project
 
 from harnest.domain.environments.features import features_of
 from harnest.entrypoints.containers.tool import ToolContainer
+from support.projects import write_project
 
 MCP_CLIENT = "from harnest.mcp import MCPClient\ndef client():\n    return MCPClient.stdio('clock')\n"
 
@@ -20,6 +20,7 @@ def features(folder, files, framework="adk"):
         ("LiteLLMModel(model=f'openai/{name}')", set()),
         ("# import fastapi\nimport fastapi_users, redistribute", set()),
         ("LiteLLMModel('anthropic/claude')", {"litellm"}),
+        ("LiteLLMModel.from_openai_environment(fallbacks=['x'])", {"litellm"}),
         ("model.LiteLLMModel(os.environ['MODEL'])", {"litellm"}),
         ("from harnest.model import LiteLLMModel as M\nM('bedrock/x')", {"litellm"}),
         ("class Ours(LiteLLMModel): ...\nOurs('bedrock/x')", {"litellm"}),

@@ -4,12 +4,12 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.projects import write_project
 
 from harnest.adapters.python.installation import RunningInstallation
 from harnest.domain.environments.locks import versions
 from harnest.domain.errors import HarnestError
 from harnest.entrypoints.containers.tool import ToolContainer
+from support.projects import write_project
 from support.wheels import FolderIndex, forget_index_settings
 
 

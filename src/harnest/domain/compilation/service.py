@@ -1,6 +1,6 @@
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from harnest.domain.agents.ports import AgentProcesses, Launch
@@ -76,7 +76,9 @@ class Compiler:
                     "validate", plan, {"distribution": FRAMEWORKS[plan.framework].distribution}
                 )
         except InvalidProject as error:
-            raise InvalidProject(_naming_left_out(fault, selection) for fault in error.diagnostics) from None
+            raise InvalidProject(
+                _in_project_terms(fault, launch.root, selection) for fault in error.diagnostics
+            ) from None
 
     def _remove_unfinished(self, output: Path) -> None:
         """What a compile that was killed left beside the output."""
@@ -97,10 +99,12 @@ def _check_pin(project: Project, installed: str) -> None:
         raise InvalidProject([fault])
 
 
-def _naming_left_out(fault: Diagnostic, selection: Selection) -> Diagnostic:
+def _in_project_terms(fault: Diagnostic, source: Path, selection: Selection) -> Diagnostic:
+    """The user never sees the copy that was imported, nor what it lacked."""
+    fault = replace(fault, cause=fault.cause.replace(f"{source}/", ""))
     if "FileNotFoundError" in fault.cause:
         for path in selection.left_out:
-            if f"{PurePosixPath(path).name}'" in fault.cause:
+            if f"{path}'" in fault.cause:
                 repair = (
                     f"{path} does not enter an artifact. Move it into a skill, an extension or a package."
                 )

@@ -72,10 +72,15 @@ def _has_other_providers(nodes: list[ast.AST], calls: list[ast.Call]) -> bool:
     names |= {
         node.name for node in nodes if isinstance(node, ast.ClassDef) and names & {*map(_name, node.bases)}
     }
-    models = [
-        call.args[0] if call.args else _keyword(call, "model") for call in calls if _name(call.func) in names
-    ]
-    return not all(is_openai_compatible(_leading_text(model)) for model in models)
+
+    def needs_litellm(call: ast.Call) -> bool:
+        keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
+        if _name(call.func) == "from_openai_environment":
+            return not is_openai_compatible("openai/", keywords)
+        model = call.args[0] if call.args else _keyword(call, "model")
+        return _name(call.func) in names and not is_openai_compatible(_leading_text(model), keywords)
+
+    return any(map(needs_litellm, calls))
 
 
 def _names_a_provider(calls: list[ast.Call]) -> bool:

@@ -156,6 +156,7 @@ class Environments:
         with staging as staged:
             self._installation.remove_from(staged.packages)
             if packages_change:
+                self._files.remove(staged.packages / "__pycache__")  # uv leaves the bytecode of lone modules
                 with step(self._progress, "Installing packages"):
                     self._resolver.install(lock.pins, python=staged.python, folder=root)
             with step(

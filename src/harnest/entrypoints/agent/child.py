@@ -32,9 +32,9 @@ def _answer(channel: Channel, root: Path) -> None:
         while request := channel.receive():
             working.set()
             requests.put(request)
+        requests.put(None)
         if working.is_set():
             stop_as_orphan()
-        requests.put(None)
 
     in_background(listen)
     while request := requests.get():

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from harnest.adapters.telemetry.logs import configure_logging
 from harnest.domain.compilation.plan import ApplicationPlan
 from harnest.domain.errors import HarnestError
-from harnest.entrypoints.agent.lifetime import settle
+from harnest.entrypoints.agent.lifetime import putting_off_work, settle
 from harnest.entrypoints.containers.agent import AgentContainer
 
 COMMANDS = {
@@ -37,7 +38,9 @@ def perform(
     module, function = COMMANDS[command].split(":")
     try:
         main = getattr(import_module(f"{__package__}.{module}"), function)
-        import_module(f"harnest.adapters.frameworks.{plan.framework}.framework")
+        # Servers forked for reloads would each pay for whatever was put off.
+        with nullcontext() if command == "reload" else putting_off_work():
+            import_module(f"harnest.adapters.frameworks.{plan.framework}.framework")
     except ModuleNotFoundError as error:
         repair = "Install the agent's dependencies there, or let Harnest manage the environment."
         raise HarnestError(

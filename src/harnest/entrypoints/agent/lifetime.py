@@ -7,8 +7,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -40,6 +40,30 @@ def live(main: Callable[[], object]) -> NoReturn:
     finally:
         in_background(lambda: _leave_after(THREAD_SECONDS, code))
     sys.exit(code)
+
+
+@contextmanager
+def putting_off_work() -> Iterator[None]:
+    """For importing a framework, which prepares far more than one agent uses."""
+    import pydantic
+
+    defaults = pydantic.BaseModel.model_config
+    original = defaults.copy()
+    if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (
+        2,
+        14,
+    ):  # before that, a late build is not thread-safe
+        defaults["defer_build"] = True
+    hide_rich = "rich" not in sys.modules  # httpx loads it for a command line of its own, if it can
+    if hide_rich:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        defaults.clear()
+        defaults.update(original)
+        if hide_rich:
+            del sys.modules["rich"]
 
 
 def settle() -> None:
