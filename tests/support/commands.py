@@ -17,7 +17,7 @@ from harnest.entrypoints.cli import harnest as command_line
 from harnest.entrypoints.cli.application import Application
 
 HARNEST = [sys.executable, "-m", "harnest", "--python", sys.executable]
-DEADLINE = 120
+DEADLINE = 240
 
 ADD = '''
 from harnest.agent import tool

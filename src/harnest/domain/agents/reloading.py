@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from harnest.domain.agents.ports import AgentProcess, AgentProcesses, Launch, Watcher
 from harnest.domain.agents.service import Agents
 from harnest.domain.compilation.selection import walk
+from harnest.domain.environments.features import features_of
 from harnest.domain.environments.locks import lock_name
 from harnest.domain.errors import HarnestError
 from harnest.domain.files import Files
@@ -75,7 +76,7 @@ class Reloader:
         """A process that has imported the framework is kept for as long as its environment stays the same."""
         launch = replace(self._agents.launch(project, "runtime", dotenv=True), inherited=(listener,))
         setting = self._setting(project, launch)
-        options = {**options, "listener": listener}
+        options = {**options, "listener": listener, "features": sorted(features_of(project))}
         if self._process and setting == self._started_for:
             self._process.call("reload", project.plan, options)
             return

@@ -3,8 +3,11 @@
 import os
 import socket
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
+from harnest.adapters.models.through_litellm import _import_litellm
 from harnest.domain.agents.replies import ending
 from harnest.domain.conversation.settings import resolve_settings
 from harnest.entrypoints.agent.lifetime import until_exit
@@ -13,6 +16,15 @@ from harnest.entrypoints.agent.workers import Work, Worker
 from harnest.entrypoints.containers.agent import AgentContainer
 
 START_SECONDS = 60
+# What a server imports as it starts, and would otherwise import again after every edit.
+EVERY_BUILD = (
+    "aiohttp",
+    "harnest.adapters.models.configured",
+    "harnest.adapters.stores.selection",
+    "harnest.domain.application.loading",
+    "harnest.domain.application.runtime",
+    "litestar.plugins.pydantic",
+)
 
 
 class _Builds:
@@ -47,10 +59,13 @@ _builds = _Builds()
 until_exit.callback(_builds.stop)
 
 
-def replace(container: AgentContainer, listener: int, http: Mapping[str, Any], announce: bool) -> None:
+def replace(
+    container: AgentContainer, listener: int, http: Mapping[str, Any], announce: bool, features: list[str]
+) -> None:
     """Returns once the new build accepts connections. If it cannot start, the one before goes on."""
     settings = resolve_settings(container.plan().server, os.environ, **http)
     os.set_inheritable(listener, False)
+    _import_ahead(features)
 
     def work(ready: Callable[[], None]) -> None:
         serving(container, settings, socket.socket(fileno=listener), announce=announce)(ready)
@@ -60,3 +75,13 @@ def replace(container: AgentContainer, listener: int, http: Mapping[str, Any], a
 
 def supervise(container: AgentContainer) -> None:
     _builds.supervise()
+
+
+def _import_ahead(features: list[str]) -> None:
+    with suppress(ModuleNotFoundError):  # the build that needs it will say so
+        for module in EVERY_BUILD:
+            import_module(module)
+        if "mcp" in features:
+            import_module("harnest.adapters.mcp.link")
+        if "litellm" in features:
+            _import_litellm()
