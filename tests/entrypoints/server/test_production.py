@@ -1,6 +1,7 @@
 """Servers that are killed, stopped, overloaded or cut off. benchmarks/soak.py does the same at length."""
 
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -11,7 +12,7 @@ import pytest
 from harnest.domain.turn.record import OUTCOME_UNKNOWN
 from support.live import opened
 from support.postgres import postgres_server, shared_postgres
-from support.served import Served, calling, frames, project, until
+from support.served import PATIENCE, Served, calling, frames, project, until
 
 
 @pytest.fixture
@@ -97,8 +98,14 @@ def test_sigterm_lets_turns_finish_then_interrupts_the_rest(tmp_path, model, thr
         live.send("connect")
         live.send("response.create", input=calling("block", name="socket"))
         until(lambda: len(server.marks()) == 3)
-        server.process.send_signal(signal.SIGTERM)
-        until(lambda: not server.answers())
+        with socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE) as late:
+            head = "POST /responses HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+            late.sendall(f"{head}content-length: 15\r\nexpect: 100-continue\r\n\r\n".encode())
+            assert b"100 Continue" in late.recv(1024)
+            server.process.send_signal(signal.SIGTERM)
+            until(lambda: not server.answers())
+            late.sendall(b'{"input": "hi"}')
+            assert late.recv(1024).startswith(b"HTTP/1.1 200")
         for name in ("quick", "socket"):
             server.release(name)
         assert quick.result().json()["outputText"] == "Result: released"

@@ -75,7 +75,7 @@ class Sessions:
         self, caller: AuthPrincipal, *, limit: int = MAX_PAGE, cursor: str | None = None
     ) -> Page[Session]:
         after = ""
-        if cursor is not None:
+        if cursor:
             after = _position_in(cursor)
             if not is_id(after) or cursor != _cursor(caller.user_id, after):
                 raise InvalidRequest.at("cursor", "Invalid session cursor")
@@ -103,18 +103,24 @@ class Sessions:
             raise NotFound("Session")
 
     async def messages(
-        self, caller: AuthPrincipal, id: str, *, limit: int = MAX_PAGE, cursor: str | None = None
+        self,
+        caller: AuthPrincipal,
+        id: str,
+        *,
+        limit: int = MAX_PAGE,
+        cursor: str | None = None,
+        tool_activity: bool = True,
     ) -> Page[Entry]:
         """What the caller may read of the transcript. Show an entry's `public_text` where it has one."""
         position = _position_in(cursor or "")
         start = int(position) if position.isdecimal() and len(position) < 10 else 0
         found = await self._slice(caller, id, start, limit + 1)
-        if cursor is not None and cursor != _cursor(found.key, str(start)):
+        if cursor and cursor != _cursor(found.key, str(start)):
             raise InvalidRequest.at("cursor", "Invalid transcript cursor")
         shown: list[Entry] = []
         while found.entries:
             for at, entry in enumerate(found.entries, start):
-                if entry.thread or entry.public_text == "":
+                if not _is_shown(entry, tool_activity):
                     continue
                 if len(shown) == limit:
                     return Page(shown, _cursor(found.key, str(at)))
@@ -137,6 +143,12 @@ class Sessions:
         if found is None:
             raise NotFound("Session")
         return found
+
+
+def _is_shown(entry: Entry, tool_activity: bool) -> bool:
+    message = entry.message
+    only_tool_activity = message.role == "tool" or (message.tool_calls and not message.text)
+    return not (entry.thread or entry.public_text == "" or (only_tool_activity and not tool_activity))
 
 
 def _cursor(scope: str, position: str) -> str:

@@ -12,8 +12,9 @@ PACE_BYTES = 4096
 
 
 class PacedProtocol(HttpToolsProtocol):
+    in_request = True
+    """A request is on its way: the first, or one that has begun."""
     _in_head = True
-    _in_request = True
     _head_bytes = 0
     _recent_bytes = 0
     _timer: asyncio.TimerHandle | None = None
@@ -37,12 +38,12 @@ class PacedProtocol(HttpToolsProtocol):
         if (
             self._timer is None
             and self in self.connections
-            and (self._in_request or self.cycle.response_complete)
+            and (self.in_request or self.cycle.response_complete)
         ):
             self._watch()
 
     def on_message_begin(self) -> None:
-        self._in_head = self._in_request = True
+        self._in_head = self.in_request = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
@@ -50,7 +51,7 @@ class PacedProtocol(HttpToolsProtocol):
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
-        self._in_request = False
+        self.in_request = False
         self._unwatch()
         super().on_message_complete()
 

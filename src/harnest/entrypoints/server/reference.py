@@ -15,7 +15,7 @@ a { color: var(--accent); }
 code { font: 0.9em ui-monospace, monospace; overflow-wrap: anywhere; }
 details, section { border: 1px solid var(--line); border-radius: 8px; margin: 8px 0; padding: 8px 16px; }
 summary { cursor: pointer; }
-summary b { display: inline-block; min-width: 4.5em; color: var(--accent); }
+summary b { display: inline-block; min-width: 5em; color: var(--accent); }
 summary span { margin-left: 1em; opacity: 0.75; }
 h3, h4 { margin: 0.6rem 0 0.3rem; }
 table { border-collapse: collapse; width: 100%; }

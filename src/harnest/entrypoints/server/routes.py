@@ -61,7 +61,9 @@ def session_routes(sessions: Sessions, *, tool_activity: bool) -> list[HTTPRoute
     async def list_messages(request: Call) -> ASGIApp:
         session_id = request.path_params["sessionId"]
         paging = bodies.Paging.read(dict(request.query_params))
-        page = await sessions.messages(request.user, session_id, limit=paging.limit, cursor=paging.cursor)
+        page = await sessions.messages(
+            request.user, session_id, limit=paging.limit, cursor=paging.cursor, tool_activity=tool_activity
+        )
         return json_reply(
             {
                 "sessionId": session_id,

@@ -1,13 +1,11 @@
 """Running the server in this process, from start-up to a drained stop."""
 
 import asyncio
-import signal
 import socket
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
-from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -15,11 +13,11 @@ from litestar.types import ControllerRouterHandler
 
 from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.conversation.limits import Limits
-from harnest.domain.conversation.service import Conversations
 from harnest.domain.conversation.settings import ServerSettings
 from harnest.domain.errors import HarnestError
 from harnest.entrypoints.containers.agent import AgentContainer, running
 from harnest.entrypoints.server.app import create_app
+from harnest.entrypoints.server.draining import DrainingServer
 from harnest.entrypoints.server.listener import BACKLOG, address_of, listen
 from harnest.entrypoints.server.protocol import PacedProtocol
 
@@ -38,8 +36,8 @@ def serve(
     routes: Callable[[AgentContainer], Sequence[ControllerRouterHandler]] | None = None,
     announce: bool = True,
     replicated: bool = False,
-) -> None:
-    """Returns after SIGTERM or SIGINT, once running turns have finished or have had their time."""
+) -> bool:
+    """Returns once a signal has stopped it and running turns have had their time. True if that was SIGINT."""
     bound = listener or listen(settings)
     container.limits.override(Limits.of(settings))
     if replicated and isinstance(container.database(), MemoryStore):
@@ -52,10 +50,12 @@ def serve(
         if ready:
             ready()
 
-    async def main() -> None:
+    async def main() -> bool:
         async with running(container) as conversations:
             config.app = create_app(container, settings, routes(container) if routes else ())
-            await _Server(config, conversations, settings.http.drain_seconds, on_ready).serve([bound])
+            server = DrainingServer(config, conversations, settings.http.drain_seconds, on_ready)
+            await server.serve([bound])
+            return server.interrupts > 0
 
     config = uvicorn.Config(
         app="",
@@ -74,41 +74,7 @@ def serve(
         ws_per_message_deflate=False,
     )
     with bound, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(main())
-
-
-class _Server(uvicorn.Server):
-    def __init__(
-        self, config: uvicorn.Config, conversations: Conversations, drain: float, ready: Callable[[], None]
-    ) -> None:
-        super().__init__(config)
-        self._conversations = conversations
-        self._drain_seconds = drain
-        self._ready = ready
-        self._interrupts = 0
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._ready()
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Unlike uvicorn's, this does not raise the signal again later: stores are still to be closed."""
-        self.should_exit = True
-        self._interrupts += sig == signal.SIGINT
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Turns drain first, since uvicorn closes WebSockets at once. A second Ctrl-C cuts the wait short."""
-        for server in self.servers:
-            server.close()
-        for connection in list(self.server_state.connections):
-            if isinstance(connection, PacedProtocol):
-                connection.shutdown()
-        draining = asyncio.create_task(self._conversations.drain(self._drain_seconds))
-        while not draining.done() and self._interrupts < 2:
-            await asyncio.wait([draining], timeout=0.1)
-        await self._conversations.drain(0)
-        await asyncio.sleep(0.01)  # For sockets to send their last frames.
-        await super().shutdown()
+        return runner.run(main())
 
 
 def _socket_protocol(settings: ServerSettings) -> Any:

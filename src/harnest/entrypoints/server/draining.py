@@ -1,0 +1,68 @@
+"""uvicorn's server, with a stop that loses no request and lets running turns finish."""
+
+import asyncio
+import signal
+import socket
+import time
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from harnest.domain.conversation.service import Conversations
+from harnest.entrypoints.server.protocol import PacedProtocol
+
+ARRIVAL_SECONDS = 1
+"""How long a connection that was accepted just before the stop has to send its request."""
+TICK_SECONDS = 0.02
+
+
+class DrainingServer(uvicorn.Server):
+    def __init__(
+        self, config: uvicorn.Config, conversations: Conversations, drain: float, ready: Callable[[], None]
+    ) -> None:
+        super().__init__(config)
+        self.servers = []
+        self.interrupts = 0
+        self._loop = asyncio.get_running_loop()
+        self._conversations = conversations
+        self._drain_seconds = drain
+        self._ready = ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's, this does not raise the signal again later: stores are still to be closed."""
+        self.should_exit = True
+        self.interrupts += sig == signal.SIGINT
+        self._loop.call_soon_threadsafe(self._stop_listening)  # A successor may share the socket.
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Turns drain first, since uvicorn closes WebSockets at once. A second Ctrl-C cuts the wait short."""
+        self._stop_listening()
+        draining = asyncio.create_task(self._drain())
+        while not draining.done() and self.interrupts < 2:
+            await asyncio.wait([draining], timeout=TICK_SECONDS)
+        draining.cancel()
+        await self._conversations.drain(0)
+        await asyncio.sleep(TICK_SECONDS)  # For sockets to send their last frames.
+        await super().shutdown()
+
+    def _stop_listening(self) -> None:
+        for server in self.servers:
+            server.close()
+
+    async def _drain(self) -> None:
+        """Every request that reached this process is served. Then come the turns that no request holds."""
+        began = time.monotonic()
+        while (elapsed := time.monotonic() - began) < self._drain_seconds:
+            await asyncio.sleep(TICK_SECONDS)
+            connections = [one for one in self.server_state.connections if isinstance(one, PacedProtocol)]
+            if not connections:
+                return await self._conversations.drain(self._drain_seconds - elapsed)
+            for connection in connections:
+                if not connection.in_request or elapsed > ARRIVAL_SECONDS:
+                    connection.shutdown()  # At once if it is idle; otherwise after its reply.
+        return None
