@@ -179,6 +179,8 @@ async def test_a_refused_write_leaves_nothing_and_spares_its_batch(store):
         )
         assert isinstance(duplicate, DuplicateTurn)
         assert [session.id for session in await store.sessions("ana", after="", limit=9)] == ["s", "y"]
+        with pytest.raises(ValueError, match=r"only JSON data.*expires_at"):
+            await store.save(fine, waiting(new_turn("t2"), expires_in=float("inf")))
         fine.state.state["socket"] = object()
         with pytest.raises(ValueError, match="only JSON data"):
             await store.save(fine)

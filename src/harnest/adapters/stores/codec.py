@@ -1,21 +1,30 @@
 """Records as JSON text, by their field names. A field that is added needs a default; any other change needs
 a migration."""
 
-from typing import Any
-
 import msgspec
 
 from harnest.domain.conversation.stored import StoredTurn
 from harnest.domain.turn.record import Entry, SessionState
 
-_encode = msgspec.json.Encoder().encode
-decode_entry = msgspec.json.Decoder(Entry).decode
-decode_state = msgspec.json.Decoder(SessionState).decode
-decode_turn = msgspec.json.Decoder(StoredTurn).decode
+
+def decode_entry(text: str) -> Entry:
+    return msgspec.json.decode(text, type=Entry)
 
 
-def encode(value: Any) -> str:
+def decode_state(text: str) -> SessionState:
+    return msgspec.json.decode(text, type=SessionState)
+
+
+def decode_turn(text: str) -> StoredTurn:
+    return msgspec.json.decode(text, type=StoredTurn)
+
+
+def encode(record: Entry | SessionState | StoredTurn) -> str:
     try:
-        return _encode(value).decode()
-    except (TypeError, UnicodeError, RecursionError, OverflowError) as error:
+        text = msgspec.json.encode(record)
+        msgspec.json.decode(
+            text, type=type(record)
+        )  # One that cannot be read would end its session for good.
+    except (msgspec.MsgspecError, TypeError, UnicodeError, RecursionError, OverflowError) as error:
         raise ValueError(f"A session can hold only JSON data: {error}") from error
+    return text.decode()

@@ -1,5 +1,6 @@
 """The `Store` port in SQL that SQLite and PostgreSQL both accept. Every row is scoped by the application."""
 
+import json
 import secrets
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -132,7 +133,7 @@ class SqlStore:
     async def renew(self, holder: str, keys: Collection[str], seconds: float) -> dict[str, str | None]:
         query = """UPDATE harnest_sessions SET lease_until = {now} + $2
             WHERE holder = $1 AND key IN (SELECT value FROM {items_of_3}) RETURNING key, cancel"""
-        rows = await self._engine.write(single(query, holder, seconds, encode(list(keys))), urgent=True)
+        rows = await self._engine.write(single(query, holder, seconds, json.dumps(list(keys))), urgent=True)
         return {row[0]: row[1] for row in rows}
 
     async def save(self, lease: Lease, turn: StoredTurn | None = None, *, release: bool = False) -> None:

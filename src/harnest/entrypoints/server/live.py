@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 from litestar import WebSocket, websocket
@@ -22,6 +23,8 @@ from harnest.entrypoints.server.wire import Frames, Json, error_frame
 MAX_REQUESTS = 1024
 CONNECT_SECONDS = 30
 NORMAL, POLICY_VIOLATION, TOO_BIG = 1000, 1008, 1009
+
+Start = Callable[..., Awaitable[Run]]
 
 
 class Frame(Body):
@@ -96,9 +99,10 @@ class LiveSession:
             if kind != "connect":
                 raise InvalidRequest.at("type", "The first frame must be connect")
             named = Connect.read(fields).session_id
-            session = await (
-                sessions.create(self._caller) if named is None else sessions.get(self._caller, named)
-            )
+            if named is None:
+                session = await sessions.create(self._caller)
+            else:
+                session = await sessions.get(self._caller, named)
         except (Closing, WebSocketDisconnect):
             raise
         except Exception as error:
@@ -130,14 +134,8 @@ class LiveSession:
         request = TurnRequest(
             input=frame.input, session_id=self._session_id, metadata=frame.metadata, transport="websocket"
         )
-
-        def opening(run: Run) -> list[Json]:
-            self._frames = Frames(run.id, run.session_id, requestId=frame.request_id)
-            return [self._frames.created(run.metadata)]
-
-        await self._begin(
-            lambda: self._conversations.start(self._caller, request, stream=True), opening, frame.request_id
-        )
+        start = partial(self._conversations.start, self._caller, request)
+        await self._begin(start, {"type": "response.created", "metadata": frame.metadata}, frame.request_id)
 
     async def _cancel(self, frame: Cancel) -> None:
         await self._conversations.response(self._caller, self._session_id, frame.response_id)
@@ -150,31 +148,13 @@ class LiveSession:
         if await self._waiting_response(frame.approval_id, "Approval") != frame.response_id:
             raise NotFound("Approval")
         approved = frame.decision == "approve"
-
-        def opening(run: Run) -> list[Json]:
-            self._frames = self._frames_of(run.id)
-            return [
-                self._frames.frame("approval.resolved", approvalId=frame.approval_id, decision=frame.decision)
-            ]
-
-        await self._begin(
-            lambda: self._conversations.decide(
-                self._caller, frame.approval_id, approved=approved, stream=True
-            ),
-            opening,
-        )
+        start = partial(self._conversations.decide, self._caller, frame.approval_id, approved=approved)
+        resolved = {"type": "approval.resolved", "approvalId": frame.approval_id, "decision": frame.decision}
+        await self._begin(start, resolved)
 
     async def _submit(self, frame: Submit) -> None:
         await self._waiting_response(frame.request_id, "Client tool request")
-
-        def opening(run: Run) -> list[Json]:
-            self._frames = self._frames_of(run.id)
-            return []
-
-        await self._begin(
-            lambda: self._conversations.submit(self._caller, frame.request_id, frame.output, stream=True),
-            opening,
-        )
+        await self._begin(partial(self._conversations.submit, self._caller, frame.request_id, frame.output))
 
     async def _waiting_response(self, wait_id: str, what: str) -> str:
         response = await self._conversations.sessions.open_response(self._caller, self._session_id)
@@ -182,42 +162,36 @@ class LiveSession:
             raise NotFound(what)
         return response.id
 
-    def _frames_of(self, response_id: str) -> Frames:
-        known = self._frames and self._frames.response_id == response_id
-        return self._frames if self._frames and known else Frames(response_id, self._session_id)
+    def _frames_of(self, response_id: str, request_id: str | None = None) -> Frames:
+        if self._frames and self._frames.response_id == response_id:
+            return self._frames
+        return Frames(response_id, self._session_id, requestId=request_id)
 
-    async def _begin(
-        self,
-        start: Callable[[], Awaitable[Run]],
-        opening: Callable[[Run], list[Json]],
-        request_id: str | None = None,
-    ) -> None:
+    async def _begin(self, start: Start, opening: Json | None = None, request_id: str | None = None) -> None:
         """Relay a run from a task of its own, so that frames are still read while it goes on."""
         if self._busy:
             raise Conflict("A response is already in progress")
         if self._relay:
-            await self._relay
-
-        async def relay() -> None:
-            try:
-                async with await start() as run:
-                    await self._send(*opening(run))
-                    frames = self._frames_of(run.id)
-                    async for events in run.batches():
-                        await self._send(*frames.activity(events))
-                    response = await run.response()
-                ending = frames.ending(response)
-                if response.wait and response.wait.kind == "client_tool":
-                    last = [next(ending)]  # On a socket the response stays open for the tool's result.
-                else:
-                    last = list(ending)
-            except Exception as error:
-                last = [error_frame(as_refusal(error), requestId=request_id)]
-            self._busy = False
-            await self._send(*last)
-
+            await self._relay  # It is sending its last frames.
         self._busy = True
-        self._relay = asyncio.create_task(relay())
+        self._relay = asyncio.create_task(self._relay_run(start, opening, request_id))
+
+    async def _relay_run(self, start: Start, opening: Json | None, request_id: str | None) -> None:
+        try:
+            async with await start(stream=True) as run:
+                frames = self._frames = self._frames_of(run.id, request_id)
+                if opening:
+                    await self._send(frames.frame(**opening))
+                async for events in run.batches():
+                    await self._send(*frames.activity(events))
+                response = await run.response()
+            ending = frames.ending(response)
+            stays_open = response.wait and response.wait.kind == "client_tool"
+            last = [next(ending)] if stays_open else list(ending)
+        except Exception as error:
+            last = [error_frame(as_refusal(error), requestId=request_id)]
+        self._busy = False
+        await self._send(*last)
 
     async def _stop_relay(self) -> None:
         if self._relay:

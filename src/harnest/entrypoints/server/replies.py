@@ -113,7 +113,7 @@ async def _stream(run: Run, send: Send) -> None:
 
     frames = Frames(run.id, run.session_id)
     await send({"type": "http.response.start", "status": 200, "headers": EVENT_STREAM})
-    await write([frames.created(run.metadata)])
+    await write([frames.frame("response.created", metadata=run.metadata)])
     try:
         async for events in run.batches(idle=HEARTBEAT_SECONDS):
             await write(frames.activity(events))

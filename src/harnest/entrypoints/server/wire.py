@@ -98,9 +98,6 @@ class Frames:
         self._sequence += 1
         return {**fields, "type": type, "sequence": self._sequence, **self._common}
 
-    def created(self, metadata: Json) -> Json:
-        return self.frame("response.created", metadata=metadata)
-
     def activity(self, events: Iterable[Event]) -> Iterator[Json]:
         for event in events:
             kind = event["type"]
