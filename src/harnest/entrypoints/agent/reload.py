@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from harnest.adapters.models.through_litellm import _import_litellm
+from harnest.adapters.models.through_litellm import import_litellm
 from harnest.domain.agents.replies import ending
 from harnest.domain.conversation.settings import resolve_settings
 from harnest.entrypoints.agent.lifetime import until_exit
@@ -84,4 +84,4 @@ def _import_ahead(features: list[str]) -> None:
         if "mcp" in features:
             import_module("harnest.adapters.mcp.link")
         if "litellm" in features:
-            _import_litellm()
+            import_litellm()

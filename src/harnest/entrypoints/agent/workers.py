@@ -16,7 +16,7 @@ from harnest.domain.agents.replies import ending, reply_of, result_of
 from harnest.domain.errors import RunFailed
 from harnest.entrypoints.agent.lifetime import in_background, leave, stop_as_orphan
 
-Work = Callable[[Callable[[], None]], None]
+Work = Callable[[Callable[[], None]], object]
 """Serves until SIGTERM, and calls its argument once it accepts connections."""
 
 
