@@ -93,6 +93,7 @@ POLICY = source(
             {"lifecycle/a.py": source("@lifecycle.framework_extension\ndef x(): return 3")},
             "is an AgentMiddleware, not int",
         ),
+        ({"tools/t.py": source("@client_tool(timeout_seconds=1e18)\ndef t(): 'Doc.'")}, "at most a year"),
         (ADD | graph("str.upper"), "the graph never uses tools/add.py"),
         (graph("'missing'"), "no tool or subagent is named 'missing'"),
         (graph("lambda a, b: 1"), "a node takes one argument"),

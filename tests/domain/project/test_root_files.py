@@ -110,7 +110,7 @@ tagged = {git = "https://example.com/t.git", tag = "v1"}
         ),
         ('[dependency-groups]\ndev = ["harnest"]', "Harnest chooses"),
         ('[tool.uv]\noverride-dependencies = ["asyncpg"]', "Harnest chooses"),
-        ('[tool.uv]\nconstraint-dependencies = ["redis"]', "Harnest chooses"),
+        ('[tool.uv]\nconstraint-dependencies = ["asyncpg"]', "Harnest chooses"),
         ('[tool.uv]\nbuild-constraint-dependencies = ["langchain"]', "Harnest chooses"),
         ('[project]\ndependencies = ["--index-url x"]', "is not a requirement"),
         ('[project]\ndependencies = ["a @ https://example.com/a\\n--pre"]', "is not a requirement"),

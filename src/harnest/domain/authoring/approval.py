@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from harnest.domain.authoring.calling import call_off_loop
+from harnest.domain.authoring.checks import require_timeout
 from harnest.domain.authoring.invocation import ContextUnavailableError, current_invocation
 from harnest.domain.authoring.values import as_text, json_value
 
@@ -41,8 +42,7 @@ class ApprovalPolicy:
     def __post_init__(self) -> None:
         if not self.message.strip():
             raise ValueError("An approval needs a message for the person who decides")
-        if self.timeout_seconds <= 0:
-            raise ValueError("timeout_seconds must be above 0")
+        require_timeout(self.timeout_seconds)
         if self.on_timeout != "deny":
             raise ValueError("on_timeout must be 'deny': silence never approves")
 

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+MAX_WAIT_SECONDS = 365 * 24 * 3600
+
 
 def require_name(what: str, name: object) -> None:
     if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
@@ -13,6 +15,11 @@ def require_name(what: str, name: object) -> None:
 def require_schema(what: str, schema: object) -> None:
     if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
         raise TypeError(f"{what} must be a Pydantic model class, not {schema!r}")
+
+
+def require_timeout(seconds: float) -> None:
+    if not 0 < seconds <= MAX_WAIT_SECONDS:
+        raise ValueError(f"timeout_seconds must be above 0 and at most a year, not {seconds}")
 
 
 def refuse_unbuilt(**options: object) -> None:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel
 
-from harnest.domain.authoring.checks import refuse_unbuilt, require_schema
+from harnest.domain.authoring.checks import refuse_unbuilt, require_schema, require_timeout
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -76,8 +76,7 @@ def client_tool(
 ) -> Any:
     """A tool that the caller runs. The turn waits for its output; the function's body never runs."""
     refuse_unbuilt(permission=permission)
-    if timeout_seconds <= 0:
-        raise ValueError("timeout_seconds must be above 0")
+    require_timeout(timeout_seconds)
 
     def declare(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

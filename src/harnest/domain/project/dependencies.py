@@ -24,7 +24,6 @@ OWNED_PACKAGES = frozenset(
         "langchain-litellm",
         "langchain-mcp-adapters",
         "langgraph",
-        "redis",
     }
 )
 """A release of Harnest chooses their versions."""
