@@ -1,11 +1,13 @@
 """Executables beside PyInstaller and pex: building one, and launching it for one turn.
 
 The peers package the same agent written for plain ADK. The last row runs Harnest's own artifact from
-its virtual environment, so it shows what the launcher alone costs. Every package is already downloaded.
+its virtual environment, so it shows what the launcher alone costs. That depends on the Go that built it:
+from 1.21 on, SHA-256 uses the processor's hash instructions. Every package is already downloaded.
 """
 
 import argparse
 import itertools
+import re
 import shutil
 import subprocess
 import sys
@@ -175,6 +177,7 @@ def main() -> None:
     report("executables", rows)
     for name in ("harnest", "pyinstaller", "pex"):
         print(f"{name}: {(FOLDER / name).stat().st_size / 1e6:.0f} MB")
+    print("launcher:", re.findall(rb"go1\.\d+\.\d+", (FOLDER / "harnest").read_bytes())[0].decode())
 
 
 if __name__ == "__main__":
