@@ -14,19 +14,19 @@ _SECRET_VARIABLE = re.compile(
     r"(?:^|_)(?:API_?KEYS?|KEYS?|SECRETS?|TOKEN|PASS(?:WORD|WD)?|AUTH|CREDENTIALS?)(?:_|$)"
 )
 # What marks a secret whoever it belongs to. Each has one group, which is the secret.
-_SHAPES = re.compile(
-    "|".join(
-        [
-            r"\b((?:foc|fos|foat|fort)_[\w-]{16,})",
-            rf"\b({_KEY_PREFIX}(?=[\w-]{{0,200}}\d)[\w-]{{16,}})",
-            r"\b(eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,})",
-            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-<]+)",
-            r"://[^\s/:@]{0,100}:([^\s/@${}<>]{1,200})@",
-            r"\bBearer ([\w.~+/-]{16,}=*)",
-            rf"""(?i:{_NAME})["']? {{0,4}}[:=] {{0,4}}["'](?![A-Z_]+["'])([^\s"'${{}}<>]{{{SHORTEST_SECRET},}})["']""",
-            rf"""(?m:(?i:{_NAME})(?:: |=)(?=[\w+/=-]{{0,200}}\d)([\w+/=-]{{{SHORTEST_SECRET},}})$)""",
-        ]
-    )
+# It is compiled on first use, since every agent imports this module as it starts.
+_SHAPES = "|".join(
+    [
+        r"\b((?:foc|fos|foat|fort)_[\w-]{16,})",
+        rf"\b({_KEY_PREFIX}(?=[\w-]{{0,200}}\d)[\w-]{{16,}})",
+        r"\b(eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,})",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-<]+)",
+        r"://[^\s/:@]{0,100}:([^\s/@${}<>]{1,200})@",
+        r"\bBearer ([\w.~+/-]{16,}=*)",
+        rf"""(?i:{_NAME})["']? {{0,4}}[:=] {{0,4}}["']"""
+        rf"""(?![A-Z_]+["'])([^\s"'${{}}<>]{{{SHORTEST_SECRET},}})["']""",
+        rf"""(?m:(?i:{_NAME})(?:: |=)(?=[\w+/=-]{{0,200}}\d)([\w+/=-]{{{SHORTEST_SECRET},}})$)""",
+    ]
 )
 
 
@@ -58,7 +58,7 @@ class Secrets:
 
     def replace(self, text: str, stand_in: Callable[[str], str]) -> str:
         spans = [match.span() for match in self._known.finditer(text)]
-        spans += [match.span(match.lastindex or 0) for match in _SHAPES.finditer(text)]
+        spans += [match.span(match.lastindex or 0) for match in re.finditer(_SHAPES, text)]
         merged: list[tuple[int, int]] = []
         for start, end in sorted(spans):
             if merged and start < merged[-1][1]:

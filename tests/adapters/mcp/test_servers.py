@@ -84,7 +84,7 @@ def test_variables_expand_once_and_the_agents_own_are_not_passed_on(use, tmp_pat
 
 
 def test_a_missing_variable_is_named(use):
-    with pytest.raises(HarnestError, match="'crm' needs CRM_URL"):
+    with pytest.raises(HarnestError, match="'crm' needs a value for CRM_URL"):
         use(MCPClient.streamable_http("${CRM_URL}"), names)
     with pytest.raises(HarnestError, match="must be a URL"):
         use(MCPClient.streamable_http("${CRM_URL}"), names, CRM_URL="crm:80")
@@ -191,7 +191,7 @@ STUBBORN = "trap '' TERM; exec 3> alive; sleep 600 & exec python tiny.py 3>&-"
 def child_is_gone(tmp_path):
     """The stubborn server's child holds a pipe open for as long as it lives."""
     os.mkfifo(tmp_path / "alive")
-    with open(os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
+    with os.fdopen(os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
         yield lambda: pipe.read(1) == b""
 
 

@@ -15,11 +15,10 @@ from mcp.client.client import Client
 from mcp.shared import exceptions as sdk
 
 from harnest.adapters.mcp.results import as_json, tool_spec, tool_value
-from harnest.adapters.mcp.servers import NotDelivered
 from harnest.adapters.mcp.transports import Http, Stdio, Transport
 from harnest.domain.authoring.logs import get_logger
 from harnest.domain.authoring.values import as_text
-from harnest.domain.mcp.ports import MCPError, MCPToolError
+from harnest.domain.mcp.ports import MCPError, MCPToolError, NotDelivered
 from harnest.domain.mcp.variables import Target
 from harnest.domain.models.messages import ToolSpec
 from harnest.domain.release import VERSION

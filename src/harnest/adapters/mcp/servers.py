@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from harnest.domain.authoring.logs import get_logger
 from harnest.domain.authoring.mcp import MCPClient
 from harnest.domain.errors import did_you_mean
-from harnest.domain.mcp.ports import MCPError, MCPToolError
-from harnest.domain.mcp.variables import Surroundings
+from harnest.domain.mcp.ports import MCPError, MCPToolError, NotDelivered
+from harnest.domain.mcp.variables import Surroundings, Target
 from harnest.domain.models.messages import ToolSpec
 
 if TYPE_CHECKING:
@@ -25,10 +24,6 @@ Result = TypeVar("Result")
 logger = get_logger("mcp")
 
 
-class NotDelivered(MCPError):
-    """The request certainly did not run, so it is safe to send on a new link."""
-
-
 class SdkServers:
     def __init__(
         self, environment: Mapping[str, str], root: Path | None = None, application: str = "agent"
@@ -36,14 +31,14 @@ class SdkServers:
         self._surroundings = Surroundings(environment, (root or Path()).absolute(), application, Path.home())
 
     def open(self, name: str, client: MCPClient) -> "SdkConnection":
-        return SdkConnection(name, client, self._surroundings)
+        return SdkConnection(name, client, self._surroundings.target(name, client))
 
 
 class SdkConnection:
-    def __init__(self, name: str, client: MCPClient, surroundings: Surroundings) -> None:
+    def __init__(self, name: str, client: MCPClient, target: Target) -> None:
         self._name = name
         self._client = client
-        self._surroundings = surroundings
+        self._target = target
         self._links: list[Link] = []
         """The last is in use; earlier ones are finishing their calls."""
         self._tools: tuple[ToolSpec, ...] | None = None
@@ -105,15 +100,14 @@ class SdkConnection:
 
     async def _link(self) -> "Link":
         if not self._usable():
-            target = self._surroundings.target(self._name, self._client)
             # Importing the SDK takes most of a second, during which a server must go on answering.
-            module = await asyncio.to_thread(partial(import_module, "harnest.adapters.mcp.link"))
+            module = await asyncio.to_thread(import_module, "harnest.adapters.mcp.link")
             if not self._usable():
                 if self._links:
                     self._expire_tools()
                 self._links = [link for link in self._links if not link.closed]
                 self._links.append(
-                    module.Link(self._name, target, self._client.timeout_seconds, self._expire_tools)
+                    module.Link(self._name, self._target, self._client.timeout_seconds, self._expire_tools)
                 )
         link = self._links[-1]
         await link.ready()

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+from textwrap import indent
 from typing import Any, Protocol
 
 import httpx2
@@ -65,7 +66,7 @@ class Stdio:
 
     def last_words(self) -> str:
         said = self._stderr.decode(errors="replace").strip()
-        return f"Its stderr ends:\n{said}" if said else ""
+        return f"Its stderr ends:\n{indent(said, '    ')}" if said else ""
 
     def _program(self, path: str) -> str:
         command = self._target.settings.command

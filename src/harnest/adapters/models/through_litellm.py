@@ -25,7 +25,7 @@ CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message
 
 
 @cache
-def _import_litellm() -> Any:
+def import_litellm() -> Any:
     for name, value in STAY_HOME.items():
         os.environ.setdefault(name, value)
     import litellm
@@ -46,7 +46,7 @@ class ModelThroughLiteLLM:
 
     async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
         if self._litellm is None:  # It takes seconds, during which a server must go on answering.
-            self._litellm = await asyncio.to_thread(_import_litellm)
+            self._litellm = await asyncio.to_thread(import_litellm)
         arguments = request_body(request, self.name, self._keywords, stream=on_text is not None)
         if self._marks_cache:
             arguments.setdefault("cache_control_injection_points", [dict(point) for point in CACHE_POINTS])

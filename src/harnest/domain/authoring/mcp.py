@@ -53,7 +53,7 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class MCPClient:
-    """Make one with `stdio`, `streamable_http` or `sse`. `${NAME}` in its settings expands on connecting."""
+    """Make one with `stdio`, `streamable_http` or `sse`. Any `${NAME}` is filled in at start-up."""
 
     connection: ConnectionSettings
     tools: Sequence[str] | None = None

@@ -14,6 +14,10 @@ class MCPToolError(MCPError):
     """The server answered that the request failed. A model can often correct it."""
 
 
+class NotDelivered(MCPError):
+    """The request certainly did not run, so it is safe to send again."""
+
+
 class MCPConnection(Protocol):
     """Shared by every turn. It connects on first use, and again after the server has gone away."""
 
@@ -36,4 +40,4 @@ class MCPConnection(Protocol):
 
 class MCPServers(Protocol):
     def open(self, name: str, client: MCPClient) -> MCPConnection:
-        """Connects to nothing yet."""
+        """Reads the client's variables, and names any that is missing. It connects to nothing yet."""

@@ -1,4 +1,4 @@
-"""Filling in a client's `${VARIABLES}` at the moment it connects."""
+"""Filling in a client's `${VARIABLES}` as the agent starts."""
 
 import re
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ class Surroundings:
         wanted = sorted({variable for text in texts for variable in REFERENCE.findall(text)})
         if missing := [variable for variable in wanted if variable not in self.environment]:
             raise HarnestError(
-                f"The MCP client {name!r} needs {' and '.join(missing)}, which is not set.\n"
+                f"The MCP client {name!r} needs a value for {' and '.join(missing)}.\n"
                 "  Set it in the environment or in .env."
             )
         return {variable: self.environment[variable] for variable in wanted}

@@ -1,11 +1,11 @@
 """Trying a failed model call again, the same way for every provider."""
 
 import asyncio
-import logging
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
+from harnest.domain.authoring.logs import get_logger
 from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import Model, ModelError, TextSink
 
@@ -13,7 +13,7 @@ RETRIES = 3
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
 
-logger = logging.getLogger("harnest.models")
+logger = get_logger("models")
 
 
 class TransientModelError(ModelError):
@@ -74,7 +74,7 @@ class RetryingModel:
                 if shown:  # Another attempt would say those words again.
                     raise
                 wait = _wait_after(error, attempt)
-            logger.warning("model.retry", extra={"attributes": {"model": self.name, "wait": round(wait, 2)}})
+                logger.warning("model.retry", cause=str(error).partition("\n")[0], wait=round(wait, 2))
             await self._sleep(wait)
         return await self._model.complete(request, on_text)
 
