@@ -157,14 +157,17 @@ class Fused:
                 document = parse(body["query"])
                 assert not (errors := validate(schema, document)), errors
                 field = document.definitions[0].selection_set.selections[0].name.value
-                run = lambda: execute_sync(
-                    schema, document, _Resolvers(self), variable_values=body["variables"]
-                )
-                return field, lambda: _graphql_answer(run())
+                return field, lambda: self._graphql(schema, document, body["variables"])
             case "POST", "/workspace/app-tokens":
                 self._authenticate(headers)
                 return "token", lambda: self._issue(query["app_family_id"], _json(headers, content))
         raise Refused(404, "not_found")
+
+    def _graphql(self, schema, document, variables):
+        result = execute_sync(schema, document, _Resolvers(self), variable_values=variables)
+        for error in result.errors or ():
+            assert error.message == "app_version_immutable", error.original_error or error
+        return 200, result.formatted
 
     def _secret(self, prefix):
         self.issued.append(prefix + secrets.token_urlsafe(24))
@@ -366,12 +369,6 @@ class _Handler(BaseHTTPRequestHandler):
 def _json(headers, content):
     assert headers.get_content_type() == "application/json"
     return json.loads(content)
-
-
-def _graphql_answer(result):
-    for error in result.errors or ():
-        assert error.message == "app_version_immutable", error.original_error or error
-    return 200, result.formatted
 
 
 def _page(rows, limit, offset):

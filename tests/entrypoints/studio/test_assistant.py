@@ -134,6 +134,12 @@ def test_a_faulty_proposal_is_sent_back_once(client, model):
     assert len(model.requests) == 4
 
 
+def test_only_a_model_that_does_not_keep_to_the_form_is_held_to_a_schema(client, model):
+    model.script("Sure, I can help!", changing({"tools/wave.py": TOOL}))
+    assert client.propose()["proposal"]["repaired"]
+    assert ["response_format" in request for request in model.requests] == [False, True]
+
+
 def test_faults_that_were_there_before_cause_no_repair(client, model, root):
     (root / "tools/notes.txt").touch()
     model.script(changing({"tools/wave.py": TOOL}))

@@ -1,5 +1,4 @@
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, urlsplit
@@ -257,5 +256,5 @@ def test_a_faulty_manifest_is_named_and_left_alone(client, root):
         manifest.write_text(text)
         assert f"harnest-deployment.yaml{fault}" in client.refusal("connections/review", **HTTP)
     manifest.unlink()
-    os.symlink(root / "config.yaml", manifest)
+    manifest.symlink_to(root / "config.yaml")
     assert "is a link" in client.refusal("connections/review", **HTTP)

@@ -6,5 +6,10 @@ export function remembered<Value>(name: string, initial: Value) {
   const stored = localStorage.getItem(key);
   const value = signal<Value>(stored === null ? initial : JSON.parse(stored));
   effect(() => localStorage.setItem(key, JSON.stringify(value.value)));
+  // Other tabs follow a change.
+  addEventListener(
+    "storage",
+    (event) => event.key === key && event.newValue && (value.value = JSON.parse(event.newValue)),
+  );
   return value;
 }

@@ -2,18 +2,16 @@ import { signal } from "@preact/signals";
 import { remembered } from "../shared/storage";
 
 /** The launch token. It dies with the server, and no other port can read this origin's storage. */
-const token = remembered("launch", "");
+export const token = remembered("launch", "");
 export const locked = signal(false);
 
-/** Takes the token out of the address bar. Returns whether there was one. */
+/** Takes the token out of the address bar.  */
 export function takeToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   if (given) {
     token.value = given;
-    locked.value = false;
     history.replaceState(null, "", location.pathname + location.search);
   }
-  return Boolean(given);
 }
 
 export class ApiError extends Error {
@@ -59,16 +57,17 @@ export class Api {
     path: string,
     options: { query?: Query; body?: object; signal?: AbortSignal },
   ) {
+    const sent = token.peek();
     const response = await fetch(`/api/${path}?${new URLSearchParams({ ...this.scope, ...options.query })}`, {
       method,
-      headers: { Authorization: `Bearer ${token.value}`, "Content-Type": "application/json" },
+      headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
       body: options.body && JSON.stringify(options.body),
       signal: options.signal,
     }).catch(() => {
       throw new ApiError("Studio's server is not answering. Is harnest studio still running?", "offline");
     });
     if (response.ok) return response;
-    locked.value ||= response.status === 401;
+    locked.value ||= response.status === 401 && sent === token.peek();
     const { message, kind } = await response.json();
     throw new ApiError(unindented(message), kind);
   }

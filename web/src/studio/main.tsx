@@ -1,5 +1,5 @@
 import { mount } from "../shared/mount";
-import { takeToken } from "./api";
+import { locked, takeToken, token } from "./api";
 import { App, SignInResult } from "./shell/app";
 import { hasUnsavedEdits, refresh } from "./state/workspace";
 
@@ -8,9 +8,12 @@ if (signIn) {
   mount(<SignInResult done={signIn === "done"} />);
 } else {
   takeToken();
-  void refresh();
-  // After a restart, the new launch URL pasted into this tab differs only in its fragment.
-  addEventListener("hashchange", () => takeToken() && refresh());
+  // After a restart, the new token comes from another tab, or from a URL that differs only in its fragment.
+  addEventListener("hashchange", takeToken);
+  token.subscribe(() => {
+    locked.value = false;
+    void refresh();
+  });
   addEventListener("beforeunload", (event) => hasUnsavedEdits() && event.preventDefault());
   mount(<App />);
 }

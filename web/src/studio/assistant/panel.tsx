@@ -1,7 +1,7 @@
-import { ArrowUp, Eraser, Files, Sparkles, Square, X } from "lucide-preact";
+import { ArrowUp, Eraser, Files, KeyRound, Sparkles, Square, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../../shared/button";
-import { Badge, Callout, EmptyState, IconTile } from "../../shared/feedback";
+import { Badge, EmptyState, IconTile } from "../../shared/feedback";
 import { Checkbox } from "../../shared/fields";
 import { useLoad } from "../../shared/hooks";
 import { toastError } from "../../shared/toast";
@@ -64,22 +64,19 @@ export function AssistantPanel() {
       </header>
       <div ref={body} class="side-panel-body stack" role="log">
         {model.error && !last && (
-          <Callout
-            status="warning"
+          <EmptyState
+            icon={KeyRound}
+            tone="amber"
             title="No model is configured"
-            actions={
-              <Button small onClick={model.reload}>
-                Check again
-              </Button>
-            }
+            actions={<Button onClick={model.reload}>Check again</Button>}
           >
             {model.error.message}
-          </Callout>
+          </EmptyState>
         )}
         {exchanges.map((exchange, index) => (
           <ExchangeView key={index} exchange={exchange} />
         ))}
-        {!last && (
+        {!model.error && !last && (
           <EmptyState
             icon={Sparkles}
             tone="accent"

@@ -49,7 +49,7 @@ export function Inspector({ item }: { item: Item }) {
           </Button>
           {typeof agent?.folder === "string" && (
             <Button small icon={Plus} onClick={() => openDialog(<AddCapability owner={agent.path} />)}>
-              Add
+              Add capability
             </Button>
           )}
         </div>

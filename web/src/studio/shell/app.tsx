@@ -27,8 +27,8 @@ export function App() {
     return (
       <main class="centred">
         <EmptyState icon={KeyRound} tone="accent" title="Open Studio with its private URL">
-          The terminal that runs <code>harnest studio</code> shows it, and each launch has a new one. Paste it
-          into this tab to keep any unsaved edits.
+          The terminal that runs <code>harnest studio</code> shows it, and each launch has a new one. This tab
+          then goes on, with any unsaved edits.
         </EmptyState>
       </main>
     );

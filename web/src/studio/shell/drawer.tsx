@@ -13,6 +13,8 @@ import { begin } from "./toolbar";
 import "./drawer.css";
 
 const FILE_AND_LINE = /((?<![\w./-])[\w./-]+\.\w+:\d+)/;
+/** `compile` prints this line for programs. People have the summary above it, and the file in the build. */
+const MANIFEST = /^\{"apiVersion".*"CompiledAgent".*\n/m;
 const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
 
 /** The status bar, which opens into the problems or a job's output. */
@@ -115,7 +117,7 @@ function Output({ job }: { job: Job }) {
     const { scrollHeight, scrollTop, clientHeight } = log.current!;
     atEnd.current = scrollHeight - scrollTop - clientHeight < 24;
   };
-  const text = job.output.replace(TERMINAL_CODES, "");
+  const text = job.output.replace(TERMINAL_CODES, "").replace(MANIFEST, "");
   const linked = (piece: string, index: number) => {
     const [path = "", line] = piece.split(":");
     return index % 2 && project.hasFile(path) ? (

@@ -4,7 +4,7 @@ import asyncio
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -21,6 +21,8 @@ from harnest.domain.studio.assistant.protocol import (
     MAX_FILES,
     MAX_READING_ROUNDS,
     Answer,
+    SourceAnswer,
+    Unreadable,
     read_answer,
 )
 from harnest.domain.studio.builder import ProjectView
@@ -76,18 +78,21 @@ class Drafting:
 
     async def draft(self) -> Draft:
         await self._brief()
-        first = None
+        first, schema = None, None
         try:
-            first = await self._attempt("Asking the model")
+            first = await self._attempt("Asking the model", None)
             errors = [fault for fault in first.faults if fault.severity == "error"]
             if not errors:
                 return first
             complaint = "\n".join(map(self._as_shared, errors[:20]))
         except _Unusable as error:
             complaint = str(error)
+            # Not every provider takes a schema, so only a model that did not keep to the form is held to one.
+            if isinstance(error.args[0], Unreadable) and not self.request.share_fused:
+                schema = SourceAnswer.model_json_schema()
         self._say(f"Studio's check found:\n{complaint}\nAnswer again, with the whole corrected proposal.")
         try:
-            return replace(await self._attempt("Asking for a repair"), repaired=True)
+            return replace(await self._attempt("Asking for a repair", schema), repaired=True)
         except _Unusable as error:
             if first:
                 return first
@@ -112,10 +117,12 @@ class Drafting:
         parts += [f"Earlier request: {each.request}\nYour answer: {each.answer}" for each in request.earlier]
         self._say("\n\n".join([*parts, f"Request: {request.prompt}"]))
 
-    async def _attempt(self, title: str) -> Draft:
+    async def _attempt(self, title: str, schema: dict[str, Any] | None) -> Draft:
         while True:
             with step(self.progress, title):
-                reply = await self.model.complete(ModelRequest(messages=list(self._messages)))
+                reply = await self.model.complete(
+                    ModelRequest(messages=list(self._messages), output_schema=schema)
+                )
             self._messages.append(reply.as_message())
             try:
                 if reply.finish_reason == "length":

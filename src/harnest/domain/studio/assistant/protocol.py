@@ -63,17 +63,24 @@ Select only the operations that are needed. To see a service's operations, put i
 with "read"."""
 
 
+class Unreadable(RunFailed):
+    pass
+
+
 class ProposedFile(BaseModel):
     path: str
     content: str | None
 
 
-class Answer(BaseModel):
+class SourceAnswer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     summary: str = ""
     changes: list[ProposedFile] = []
     read: list[str] = []
+
+
+class Answer(SourceAnswer):
     inspect: list[str] = []
     connection: Plan | None = None
 
@@ -84,9 +91,9 @@ def read_answer(text: str) -> Answer:
         answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors()[:5])
-        raise RunFailed(
+        raise Unreadable(
             f"The answer is not the JSON object that was asked for: {'; '.join(faults)}"
         ) from None
     if answer == Answer():
-        raise RunFailed("The answer is empty")
+        raise Unreadable("The answer is empty")
     return answer
