@@ -227,3 +227,13 @@ def test_an_interrupt_ends_claude_and_its_commands(harness, repo):
     wait_until(lambda: not any(map(is_running, started)), 20)
     assert repo.subjects(repo.latest().result["branch"]) == ["harness: cancelled"]
     repo.assert_given_back()
+
+
+def test_claude_and_its_command_do_not_outlive_a_killed_run(harness, repo):
+    pids = repo.root / "pages/pids"
+    steps = [*NO_CHECKLIST, call("Bash", command="echo $$ $PPID > pages/pids; sleep 600")]
+    with running(harness, repo, steps) as (process, _):
+        started = wait_until(lambda: pids.exists() and re.findall(r"\d+", pids.read_text()))
+        process.kill()
+        process.wait()
+        wait_until(lambda: not any(map(is_running, started)), 30)

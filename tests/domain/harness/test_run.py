@@ -331,6 +331,7 @@ def test_a_crash_still_gives_the_tree_back(tmp_path):
         ({}, {"specs/cart.md": " \n"}, "cart", "specs/cart.md is empty"),
         ({".harness/old": ""}, {}, "cart", "git tracks files in .harness/"),
         ({"harness.yaml": "install: a\nbiuld: b\nserve: c"}, {}, "cart", "harness.yaml:2: biuld"),
+        ({"harness.yaml": "install: npm\xa0ci\nbuild: b\nserve: c"}, {}, "cart", "holds a no-break space"),
         ({"harness.yaml": "install: [a"}, {}, "cart", "harness.yaml:1"),
         (
             {

@@ -60,7 +60,7 @@ def steady(text):
 
 def test_a_run_is_watchable_and_its_report_says_what_the_pass_rests_on(tmp_path):
     repo = shop(tmp_path, test=None)
-    repo.environment["HARNESS_JUDGE_MODEL"] = "openai/judge"
+    repo.environment |= {"HARNESS_JUDGE_MODEL": "openai/judge", "PYTHONIOENCODING": "cp1252"}
     verified = [{"id": STATUS_ID}]
     steps = [*derives(STATUS), *builds(), *judges("\x1b[2J/cart", verified=verified)]
     steps += ["Nothing was wrong.", *judges(verified=verified)]
@@ -170,7 +170,7 @@ def test_an_interrupt_at_the_review_builds_nothing(tmp_path):
         process = start(repo, *RUN, "--review", server=server)
         assert process.stderr.read(len("Build")) == "Build"
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
+        assert process.wait(60) == 130
         process.communicate()
 
     assert repo.latest().result["branch"] is None

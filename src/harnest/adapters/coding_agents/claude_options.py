@@ -1,5 +1,6 @@
 """What Claude may do in each role."""
 
+import os
 import shutil
 import sys
 from collections.abc import Mapping
@@ -28,9 +29,14 @@ TOOL_PREFIX = f"mcp__{SERVER}__"
 WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 HARNEST_ITSELF = Path(__file__).parents[2]
-# Each command leads a process group. What it put in the background would otherwise outlive Claude.
-LEAVE_NOTHING = """trap 'trap "" TERM; kill -- -$$ 2>/dev/null' EXIT\n"""
 LARGEST_MESSAGE = 64 * 1024 * 1024  # a screenshot that Claude reads comes back whole
+
+# Claude's commands each lead a process group. What one puts in the background would outlive it, and were we
+# killed, Claude would wait for it to end. Inside a project's own sandbox we cannot be seen, or watched.
+TETHER = """trap 'trap "" TERM; kill -- -$$ 2>/dev/null' EXIT
+harness_lives() {{ [ -d /proc/{pid} ] || kill -0 {pid}; }}
+(harness_lives && (while harness_lives; do sleep 1; done; kill -- $PPID -$$) &) >/dev/null 2>&1
+"""
 
 
 def options_for(assignment: Assignment, files: Files) -> ClaudeAgentOptions:
@@ -47,8 +53,9 @@ def options_for(assignment: Assignment, files: Files) -> ClaudeAgentOptions:
                 }
             }
         if assignment.role == "build" and call["tool_name"] == "Bash":
-            tidy = call["tool_input"] | {"command": LEAVE_NOTHING + call["tool_input"]["command"]}
-            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": tidy}}
+            command = TETHER.format(pid=os.getpid()) + call["tool_input"]["command"]
+            tethered = call["tool_input"] | {"command": command}
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": tethered}}
         return {}
 
     options = ClaudeAgentOptions(

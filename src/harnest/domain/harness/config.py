@@ -41,6 +41,15 @@ class _Entry(Format):
             value = str(value).lower()
         return {"run": value} if isinstance(value, str) else value
 
+    @field_validator("run")
+    @classmethod
+    def _plain_spaces(cls, run: str) -> str:
+        if "\N{NO-BREAK SPACE}" in run:
+            raise ValueError(
+                "holds a no-break space, which a shell reads as a letter\nType the spaces again."
+            )
+        return run
+
     @field_validator("cwd")
     @classmethod
     def _inside_the_repository(cls, cwd: str | None) -> str | None:

@@ -33,7 +33,7 @@ class Crew:
         assignment: Assignment,
         seconds: float,
         emit: Renderer,
-        record: Callable[[Mapping[str, Any]], None] = lambda message: None,
+        record: Callable[[Mapping[str, Any]], object] = lambda message: None,
         attempt: int | None = None,
     ) -> Shift:
         def used(tool: str, arguments: Mapping[str, Any]) -> None:

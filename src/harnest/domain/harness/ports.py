@@ -37,7 +37,7 @@ class Assignment:
 class Shift:
     """What an agent has done so far. Its adapter fills this in as it goes, so a cut-off call still counts."""
 
-    record: Callable[[Mapping[str, Any]], None]
+    record: Callable[[Mapping[str, Any]], object]
     """Takes each message, for the transcript."""
     used: Callable[[str, Mapping[str, Any]], None]
     """Takes each tool's name and arguments."""

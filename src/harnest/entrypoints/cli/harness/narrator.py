@@ -24,7 +24,7 @@ class Narrator:
     def __init__(self, sheet: Sheet, *, tools: bool) -> None:
         self._sheet = sheet
         self._tools = tools
-        self._depth = 0
+        self.depth = 0
 
     def tell(self, event: events.Event) -> None:
         match event:
@@ -64,17 +64,17 @@ class Narrator:
                 self._say(event.text, mark=WARNING if event.level == "warn" else PLAIN)
 
     def _say(self, *parts: Part, mark: Part, clip: bool = False) -> None:
-        self._sheet.line(self._depth, *parts, mark=mark, clip=clip)
+        self._sheet.line(self.depth, *parts, mark=mark, clip=clip)
 
     def _phase(self, event: events.PhaseStarted) -> None:
         if event.attempt is None:
             self._sheet.heading("Checklist" if event.phase == "derive" else event.phase.title(), event.detail)
-            self._depth = 1
+            self.depth = 1
             return
         if event.phase == "generate":
             self._sheet.heading(f"Attempt {event.attempt}")
         self._sheet.line(1, (event.phase, "bold blue"), (f"  {event.detail or ''}", "dim"))
-        self._depth = 2
+        self.depth = 2
 
     def _checklist(self, event: events.Derived) -> None:
         for item in event.checks:

@@ -73,8 +73,8 @@ class TerminalUser:
 
     def _read(self, prompt: str) -> str:
         self._watch.rest()
-        click.echo(printable(prompt), nl=False, err=True)
         with _on_signals(signal.default_int_handler):  # waiting here, the event loop could not cancel
+            click.echo(printable(prompt), nl=False, err=True)
             line = sys.stdin.readline()
         if not line:
             raise HarnestError("There is no input to answer with. Pass --yes to take the defaults.")

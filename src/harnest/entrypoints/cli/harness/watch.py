@@ -27,7 +27,8 @@ DOING = {"derive": "reading the spec", "generate": "building", "wizard": "thinki
 
 
 class _Activity:
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, depth: int = 0) -> None:
+        self._margin = "  " * depth
         self.detail = ""
         self._title = title
         self._stopwatch = Stopwatch()
@@ -38,7 +39,12 @@ class _Activity:
         frame = (str(self._spinner.render(console.get_time())), "cyan")
         detail = printable(facts(elapsed, self.detail))
         yield Text.assemble(
-            "    ", frame, f" {printable(self._title)}  ", (detail, "dim"), no_wrap=True, overflow="ellipsis"
+            self._margin,
+            frame,
+            f" {printable(self._title)}  ",
+            (detail, "dim"),
+            no_wrap=True,
+            overflow="ellipsis",
         )
 
 
@@ -59,8 +65,8 @@ class Watch:
         self.rest()
 
     def __call__(self, event: events.Event) -> None:
-        self._follow(event)
         self._narrator.tell(event)
+        self._follow(event)
         if (spent := getattr(event, "cost_usd", None)) is not None:
             self._cost_usd = (self._cost_usd or 0) + spent
         match event:
@@ -108,7 +114,7 @@ class Watch:
     def _spin(self, title: str) -> None:
         self.rest()
         if self._sheet.console.is_terminal:
-            self._activity = _Activity(title)
+            self._activity = _Activity(title, self._narrator.depth)
             self._live = Live(
                 self._activity, console=self._sheet.console, transient=True, refresh_per_second=8
             )
