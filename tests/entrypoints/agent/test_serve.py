@@ -67,7 +67,7 @@ def test_reload_serves_each_good_edit_and_loses_no_request_or_conversation(root)
                 "langgraph",
                 {"agent.py": AGENT, "lib/edition.py": "EDITION = 3", ".env": "GREETING=new"},
             )
-            eventually(lambda: answer(server)["greeting"] == "new")
+            eventually(lambda: (now := answer(server))["greeting"] == "new" and now["edition"] == 3)
         finally:
             finished.set()
         pids = {each["pid"] for each in caller.result()}
@@ -76,7 +76,7 @@ def test_reload_serves_each_good_edit_and_loses_no_request_or_conversation(root)
         assert (after["edition"], after["messages"]) == (3, before["messages"] + 2)
 
         os.kill(after["pid"], signal.SIGKILL)
-        eventually(lambda: "worker.replaced" in server.log)
+        eventually(lambda: "worker.lost" in server.log)
         pids.add(answer(server)["pid"])
 
         server.process.send_signal(signal.SIGINT)
@@ -90,12 +90,18 @@ def test_workers_share_sessions_are_replaced_and_end_with_the_tool(root):
     with serving("serve", root, "--workers", 2) as server:
         session = server.request("/sessions", {"id": "shared"})["id"]
         first = answer(server, sessionId=session)
+        eventually(lambda: answer(server)["pid"] != first["pid"])
 
         os.kill(first["pid"], signal.SIGSTOP)
         second = answer(server, sessionId=session)
+        (root / "lib/edition.py").write_text("EDITION = 1 / 0")
         os.kill(first["pid"], signal.SIGKILL)
         assert (second["pid"] != first["pid"], second["messages"]) == (True, first["messages"] + 2)
 
+        # A replacement that cannot start is tried again, and the other worker goes on meanwhile.
+        eventually(lambda: "ZeroDivisionError" in server.log)
+        assert answer(server)["pid"] == second["pid"]
+        (root / "lib/edition.py").write_text("EDITION = 1")
         third = eventually(lambda: {answer(server)["pid"]} - {second["pid"]}).pop()
         server.process.kill()
         assert eventually(lambda: not is_running(second["pid"]) and not is_running(third))

@@ -28,12 +28,14 @@ class LocalInterpreters:
         return self._found[version]
 
     def _known_to_uv(self, version: str) -> Path | None:
-        found = self._uv("find", "--system", "--no-project", "--no-python-downloads", f"cpython@{version}")
+        found = self.uv_python(
+            "find", "--system", "--no-project", "--no-python-downloads", f"cpython@{version}"
+        )
         return None if found.code else Path(found.stdout.strip())
 
     def _download(self, version: str) -> Path:
         with step(self._progress, f"Downloading Python {version}"):
-            installed = self._uv("install", "--no-bin", version)
+            installed = self.uv_python("install", "--no-bin", version)
             if python := self._known_to_uv(version):
                 return python
             raise HarnestError(
@@ -42,7 +44,7 @@ class LocalInterpreters:
                 f'  Install it, or set spec.runtime.version to "{self.default_version}" in config.yaml.'
             )
 
-    def _uv(self, *arguments: str) -> Finished:
+    def uv_python(self, *arguments: str) -> Finished:
         from uv import find_uv_bin
 
         environment = {"UV_SYSTEM_CERTS": "true", **os.environ, "NO_COLOR": "1"}

@@ -63,7 +63,10 @@ class Indexes:
 
 
 def uv_settings(folder: Path) -> IndexSettings:
-    config, variable = _uv_config(folder), lambda name: os.environ.get(name, "")
+    def variable(name: str) -> str:
+        return os.environ.get(name, "")
+
+    config = _uv_config(folder)
     indexes = [index for index in config.get("index", []) if not index.get("explicit")]
     defaults = [variable("UV_DEFAULT_INDEX"), variable("UV_INDEX_URL")]
     defaults += [*(index["url"] for index in indexes if index.get("default")), config.get("index-url", "")]

@@ -60,7 +60,8 @@ class Reloader:
                     with step(self._progress, "Reloaded"):
                         self._switch_to(self._projects.load(root), listener, {**options, "announce": False})
                 except (HarnestError, OSError) as error:
-                    self._progress(Notice(f"{error}\nStill serving the last good build.", warning=True))
+                    outcome = "\nStill serving the last good build." if self._process else ""
+                    self._progress(Notice(f"{error}{outcome}", warning=True))
         finally:
             self._lifetime.close()
 
@@ -68,9 +69,17 @@ class Reloader:
         while (now := self._snapshot(project.root)) == seen:
             folders = [project.root / path for path, stamp in seen.items() if stamp is None]
             self._watcher.wait([project.root, *folders], RESCAN_SECONDS)
-            assert self._process
-            self._process.call("supervise", project.plan, {})
+            self._supervise(project)
         return now
+
+    def _supervise(self, project: Project) -> None:
+        """A server that has died is started again, if the project as it now stands allows."""
+        try:
+            if self._process:
+                self._process.call("supervise", project.plan, {})
+        except HarnestError as error:
+            self._process = None
+            self._progress(Notice(f"{error}\nNothing is served until the next good edit.", warning=True))
 
     def _switch_to(self, project: Project, listener: int, options: Mapping[str, Any]) -> None:
         """A process that has imported the framework is kept for as long as its environment stays the same."""

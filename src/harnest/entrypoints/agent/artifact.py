@@ -77,7 +77,7 @@ def _launcher(artifact: _Artifact, server_config: Path | None) -> None:
 @_launcher.command()
 @run_options
 @click.pass_obj
-def run(artifact: _Artifact, message: str | None, **options: Any) -> Any:
+def run(artifact: _Artifact, /, message: str | None, **options: Any) -> Any:
     """Send the agent a message, or chat with it."""
     return artifact.perform("run", message=message_to_send(message, enabled=artifact.plan.cli), **options)
 
@@ -85,7 +85,7 @@ def run(artifact: _Artifact, message: str | None, **options: Any) -> Any:
 @_launcher.command()
 @serve_options
 @click.pass_obj
-def serve(artifact: _Artifact, workers: int, **http: Any) -> Any:
+def serve(artifact: _Artifact, /, workers: int, **http: Any) -> Any:
     """Serve the agent over HTTP."""
     return artifact.perform("serve", settings=artifact.server_settings(), http=http, workers=workers)
 

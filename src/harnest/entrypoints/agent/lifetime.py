@@ -48,7 +48,6 @@ def putting_off_work() -> Iterator[None]:
     import pydantic
 
     defaults = pydantic.BaseModel.model_config
-    original = defaults.copy()
     if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (
         2,
         14,
@@ -60,8 +59,7 @@ def putting_off_work() -> Iterator[None]:
     try:
         yield
     finally:
-        defaults.clear()
-        defaults.update(original)
+        defaults.pop("defer_build", None)
         if hide_rich:
             del sys.modules["rich"]
 

@@ -8,14 +8,13 @@ from importlib import import_module
 from typing import Any
 
 from harnest.adapters.models.through_litellm import import_litellm
-from harnest.domain.agents.replies import ending
 from harnest.domain.conversation.settings import resolve_settings
 from harnest.entrypoints.agent.lifetime import until_exit
-from harnest.entrypoints.agent.serve import log, serving
-from harnest.entrypoints.agent.workers import Work, Worker
+from harnest.entrypoints.agent.serve import log_loss
+from harnest.entrypoints.agent.workers import START_SECONDS, Work, Worker
 from harnest.entrypoints.containers.agent import AgentContainer
+from harnest.entrypoints.server.serve import serve
 
-START_SECONDS = 60
 # What a server imports as it starts, and would otherwise import again after every edit.
 EVERY_BUILD = (
     "aiohttp",
@@ -45,7 +44,7 @@ class _Builds:
         code = self._workers[-1].poll() if self._workers else None
         self._workers = [worker for worker in self._workers if worker.poll() is None]
         if code is not None and self._work:
-            log.warning("worker.replaced", extra={"attributes": {"cause": f"it {ending(code)}"}})
+            log_loss(code)
             self.replace(self._work)
 
     def stop(self) -> None:
@@ -68,7 +67,7 @@ def replace(
     _import_ahead(features)
 
     def work(ready: Callable[[], None]) -> None:
-        serving(container, settings, socket.socket(fileno=listener), announce=announce)(ready)
+        serve(container, settings, listener=socket.socket(fileno=listener), ready=ready, announce=announce)
 
     _builds.replace(work)
 

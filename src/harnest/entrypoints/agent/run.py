@@ -11,7 +11,8 @@ from harnest.domain.application.failures import authored_failure
 from harnest.domain.conversation.errors import InvalidRequest, NotFound, Refusal
 from harnest.domain.conversation.exchange import Response, TurnRequest
 from harnest.domain.conversation.identity import ANONYMOUS
-from harnest.domain.conversation.service import Conversations, Run
+from harnest.domain.conversation.run import Run
+from harnest.domain.conversation.service import Conversations
 from harnest.domain.errors import HarnestError, RunFailed
 from harnest.domain.turn.record import Wait
 from harnest.entrypoints.agent.outputs import OUTPUTS, Output

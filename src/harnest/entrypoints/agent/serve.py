@@ -8,12 +8,14 @@ from typing import Any
 
 from harnest.domain.agents.replies import ending
 from harnest.domain.conversation.settings import ServerSettings, resolve_settings
-from harnest.entrypoints.agent.workers import Work, Worker
+from harnest.domain.errors import HarnestError
+from harnest.entrypoints.agent.workers import START_SECONDS, Worker
 from harnest.entrypoints.containers.agent import AgentContainer
 from harnest.entrypoints.server.listener import listen
 from harnest.entrypoints.server.serve import serve
 
 CHECK_SECONDS = 0.1
+RETRY_SECONDS = 2
 
 log = logging.getLogger("harnest.server")
 
@@ -30,10 +32,8 @@ def main(
     return 130 if interrupted else 0
 
 
-def serving(
-    container: AgentContainer, settings: ServerSettings, listener: socket.socket, **options: bool
-) -> Work:
-    return lambda ready: serve(container, settings, listener=listener, ready=ready, **options)
+def log_loss(code: int) -> None:
+    log.warning("worker.lost", extra={"attributes": {"cause": f"it {ending(code)}"}})
 
 
 def _serve_from_workers(
@@ -42,24 +42,28 @@ def _serve_from_workers(
     """Returns whether it was Ctrl-C that stopped them."""
 
     def fork(*, announce: bool = False) -> Worker:
-        return Worker(serving(container, settings, listener, announce=announce, replicated=True))
+        return Worker(
+            lambda ready: serve(
+                container, settings, listener=listener, ready=ready, announce=announce, replicated=True
+            )
+        )
 
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
     workers = [fork(announce=True)]
     try:
         workers[0].wait_until_ready()  # alone, so that a fault is told once and the schema is set up once
         workers += [fork() for _ in range(count - 1)]
         for worker in workers[1:]:
             worker.wait_until_ready()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: signals.append(number))
         while not signals:
-            time.sleep(CHECK_SECONDS)
             for index, worker in enumerate(workers):
                 if (code := worker.poll()) is not None:
-                    log.warning("worker.replaced", extra={"attributes": {"cause": f"it {ending(code)}"}})
+                    log_loss(code)
                     workers[index] = fork()
-                    workers[index].wait_until_ready()
+                    _await_replacement(workers[index])
+            time.sleep(CHECK_SECONDS)
     finally:
         for worker in workers:
             worker.stop()
@@ -67,3 +71,12 @@ def _serve_from_workers(
         for worker in workers:
             worker.wait()
     return signal.SIGINT in signals
+
+
+def _await_replacement(worker: Worker) -> None:
+    """One that cannot start, with the database away for instance, must not take the others down."""
+    try:
+        worker.wait_until_ready(START_SECONDS)
+    except HarnestError as error:
+        log.error("worker.not_started", extra={"attributes": {"cause": str(error)}})
+        time.sleep(RETRY_SECONDS)

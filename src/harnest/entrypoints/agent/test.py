@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from harnest.entrypoints.pytest_plugin import HarnestPlugin
 # These come with the frameworks and the server, and no agent's test asked for them.
 UNWANTED_PLUGINS = ("anyio", "cacheprovider", "faker", "langsmith_plugin")
 CONFIG_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml")
+OUTPUTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
+    "stdout": nullcontext,
+    "stderr": results_only,
+    "nowhere": silenced,
+}
 
 
 def main(
@@ -31,7 +37,7 @@ def main(
         from harnest.entrypoints.agent.recordings import recording_plugins
 
         plugins += recording_plugins(container, recording)
-    with {"stdout": nullcontext, "stderr": results_only, "nowhere": silenced}[output]():
+    with OUTPUTS[output]():
         container.application()  # a fault in the agent is told once, and not as an error of every test
         sys.path += [str(root / folder) for folder in folders]  # for helper modules beside the tests
         code = pytest.main([*_settings(root), *folders, *arguments], plugins) if folders else 0

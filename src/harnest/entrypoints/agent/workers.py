@@ -16,6 +16,8 @@ from harnest.domain.agents.replies import ending, reply_of, result_of
 from harnest.domain.errors import RunFailed
 from harnest.entrypoints.agent.lifetime import in_background, leave, stop_as_orphan
 
+START_SECONDS = 60
+
 Work = Callable[[Callable[[], None]], object]
 """Serves until SIGTERM, and calls its argument once it accepts connections."""
 

@@ -12,7 +12,7 @@ from harnest.entrypoints.cli.options import project_folder
 @project_folder
 @run_options
 @pass_application
-def command(application: Application, folder: Path, message: str | None, **options: Any) -> None:
+def command(application: Application, /, folder: Path, message: str | None, **options: Any) -> None:
     """Send the agent a message, or chat with it.
 
     The message is the argument or standard input. On a terminal, no message opens a chat, and approvals are

@@ -26,7 +26,7 @@ RELOAD_DRAIN_SECONDS = 10
 )
 @pass_application
 def command(
-    application: Application, folder: Path, reload: bool, output: Path | None, workers: int, **http: Any
+    application: Application, /, folder: Path, reload: bool, output: Path | None, workers: int, **http: Any
 ) -> Any:
     """Serve the agent over HTTP, with the Playground.
 

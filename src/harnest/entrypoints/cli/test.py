@@ -54,5 +54,5 @@ def command(
         code = container.lanes().run(project, folders, profile, options)
         if code or not evals.enabled:
             return code
-    options = {"options": evals.model_dump(mode="json"), "quiet": no_output}
-    return container.agents().call(project, "evals", options, profile=profile)
+    request = {"options": evals.model_dump(mode="json"), "quiet": no_output}
+    return container.agents().call(project, "evals", request, profile=profile)
