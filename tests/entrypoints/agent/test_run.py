@@ -46,6 +46,13 @@ def test_text_goes_to_stdout_and_tool_progress_to_stderr(root, model):
     assert result.stderr == "[tool] add running\n[tool] add completed\n"
 
 
+def test_inside_a_project_a_lone_argument_is_the_message(root, model, monkeypatch):
+    monkeypatch.chdir(root)
+    message = "a//b " + "long " * 100
+
+    assert harnest_in_process("run", message).stdout.strip() == f"You said: {message}".strip()
+
+
 def test_a_session_goes_on_in_a_later_run(root, model):
     first = json.loads(harnest_in_process("run", root, "--output", "json", input="Héllo\r\n").stdout)
     second = harnest_in_process("run", root, "Again", "--session", first["sessionId"], "--output", "ndjson")

@@ -67,8 +67,8 @@ def test_both_lanes_get_their_fixtures_and_only_smoke_gets_dotenv(tmp_path):
         done = harnest("test", root, "--smoke")
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "2 passed" in done.stdout
-    assert "4 passed" in done.stdout
+    assert "2 passed in" in done.stdout
+    assert "4 passed in" in done.stdout
     assert not (root / ".harnest/state").exists()
     assert not (root / ".pytest_cache").exists()
 

@@ -23,6 +23,6 @@ def served(container: AgentContainer) -> Iterator[TestClient[Any]]:
             yield create_app(container, resolve_settings({"live": True}, os.environ))
 
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(application()) as app:
-        client = TestClient(app, base_url="http://localhost", raise_server_exceptions=False)
+        client = TestClient(app, base_url="http://127.0.0.1", raise_server_exceptions=False)
         client.blocking_portal = portal  # requests must run on the loop that the application started on
         yield client

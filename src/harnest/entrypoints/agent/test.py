@@ -11,9 +11,9 @@ import pytest
 
 from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.errors import HarnestError
+from harnest.entrypoints import pytest_plugin
 from harnest.entrypoints.agent.streams import results_only, silenced
 from harnest.entrypoints.containers.agent import AgentContainer
-from harnest.entrypoints.pytest_plugin import HarnestPlugin
 
 # These come with the frameworks and the server, and no agent's test asked for them.
 UNWANTED_PLUGINS = ("anyio", "cacheprovider", "faker", "langsmith_plugin")
@@ -31,8 +31,8 @@ def main(
     """pytest's exit code. `output` is where pytest writes: stdout, stderr or nowhere."""
     root = container.root()
     container.database.override(MemoryStore())
-    plugin = HarnestPlugin(container)
-    plugins: list[object] = [plugin]
+    plugin = pytest_plugin.AgentUnderTest(container)
+    plugins: list[object] = [pytest_plugin, plugin]
     if recording:
         from harnest.entrypoints.agent.recordings import recording_plugins
 

@@ -1,18 +1,19 @@
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
+from harnest.domain.project.layout import CONFIG_FILE
 from harnest.entrypoints.agent.options import message_to_send, run_options
 from harnest.entrypoints.cli.application import Application, pass_application
-from harnest.entrypoints.cli.options import project_folder
 
 
 @click.command("run")
-@project_folder
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path())
 @run_options
 @pass_application
-def command(application: Application, /, folder: Path, message: str | None, **options: Any) -> None:
+def command(application: Application, /, folder: str, message: str | None, **options: Any) -> None:
     """Send the agent a message, or chat with it.
 
     The message is the argument or standard input. On a terminal, no message opens a chat, and approvals are
@@ -22,7 +23,11 @@ def command(application: Application, /, folder: Path, message: str | None, **op
     harnest run helpdesk "Where is order 1042?"
     harnest run helpdesk --output json < question.txt
     harnest run helpdesk
+    cd helpdesk && harnest run "Where is order 1042?"
     """
-    project = application.container.projects().load(folder)
+    # Inside a project, a lone argument is the message. Path.is_dir would raise on a long one.
+    if message is None and Path(CONFIG_FILE).exists() and not os.path.isdir(folder):  # noqa: PTH112
+        folder, message = ".", folder
+    project = application.container.projects().load(Path(folder))
     options["message"] = message_to_send(message, enabled=project.plan.cli)
     application.container.agents().call(project, "run", options)

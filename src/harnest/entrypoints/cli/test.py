@@ -35,6 +35,8 @@ def command(
     harnest test helpdesk --smoke -- -k refund -x
     harnest test helpdesk --evals --eval-output results.json
     """
+    if str(folder).startswith("-"):  # `harnest test -- -k name`, inside the project
+        folder, pytest_arguments = Path(), (str(folder), *pytest_arguments)
     container = application.container
     if no_output:
         container.progress.override(lambda event: None)
