@@ -63,6 +63,13 @@ def test_both_resolvers_write_the_same_hashed_pins_with_no_index_in_them(index, 
     assert str(tmp_path) not in with_uv
 
 
+def test_other_platforms_hashes_are_taken_from_the_index_without_a_download(resolver, index, tmp_path):
+    with (index.folder / "extra/index.html").open("a") as page:
+        page.write(f'<a href="extra-1.0-py3-none-win_arm64.whl#sha256={"a" * 64}">absent</a>')
+
+    assert f"--hash=sha256:{'a' * 64}" in resolve(resolver, tmp_path, "extra")
+
+
 def test_earlier_pins_are_kept_until_a_constraint_forbids_them(resolver, tmp_path):
     kept = resolve(resolver, tmp_path, "top", preferred="base==1.0\n")
     moved = resolve(resolver, tmp_path, "top", preferred=kept, constraints=["base==2.0", "extra==1.0"])

@@ -12,6 +12,8 @@ from harnest.domain.environments.ports import Interpreters, ResolutionFailed, So
 from harnest.domain.files import Files
 from harnest.domain.processes import Processes
 
+PIP_COMPILE = Path(__file__).with_name("pip_compile.py")
+
 
 class PipToolsResolver:
     def __init__(
@@ -34,15 +36,7 @@ class PipToolsResolver:
         with self._files.temporary_folder() as scratch:
             output = write_lines(scratch / "pins.txt", [solve.preferred])
             # pip-compile resolves for the interpreter that runs it. It is pure Python, so the agent's can.
-            command: list[str | Path] = [
-                solve.python,
-                "-P",
-                "-m",
-                "piptools",
-                "compile",
-                "--quiet",
-                "--no-config",
-            ]
+            command: list[str | Path] = [solve.python, "-P", PIP_COMPILE, "--quiet", "--no-config"]
             command += ["--generate-hashes", "--allow-unsafe", "--strip-extras", "--no-emit-options"]
             command += ["--no-header", "--no-annotate", "--output-file", output]
             command += ["--constraint", write_lines(scratch / "constraints.in", solve.constraints)]

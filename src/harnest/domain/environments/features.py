@@ -5,10 +5,13 @@ To add one, give it a row in `PACKAGES`, and either an import in `IMPORTED` or a
 
 import ast
 
+from harnest.domain.conversation.settings import ServerSettings
 from harnest.domain.models.providers import is_openai_compatible
 from harnest.domain.project.project import Project
 
 PACKAGES: dict[str, tuple[str, ...]] = {
+    "a2a": ("a2a-sdk[http-server]>=1.4,<2",),
+    "agui": ("ag-ui-protocol>=1,<2",),
     "custom-metric": ("google-adk>=2.8,<3",),
     "fastapi": ("fastapi>=0.115",),
     "langchain-litellm": ("langchain-litellm>=0.7,<1",),
@@ -42,6 +45,8 @@ def features_of(project: Project) -> frozenset[str]:
     }
     if None in project.modules.values():  # a file in a newer Python than ours may use any of Harnest's own
         present |= {"litellm": True, "mcp": True}
+    protocols = ServerSettings.model_validate(plan.server).protocols(plan.card)
+    present |= {name: True for name in protocols if name in PACKAGES}
     imports = {f"{name}." for node in nodes for name in _imported_names(node)}
     return frozenset(
         [feature for feature, found in present.items() if found]

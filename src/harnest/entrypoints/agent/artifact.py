@@ -90,6 +90,13 @@ def serve(artifact: _Artifact, /, workers: int, **http: Any) -> Any:
     return artifact.perform("serve", settings=artifact.server_settings(), http=http, workers=workers)
 
 
+@_launcher.command()
+@click.pass_obj
+def mcp(artifact: _Artifact) -> Any:
+    """Serve the agent to an MCP client, on standard input and output."""
+    return artifact.perform("mcp-stdio")
+
+
 def main(folder: str) -> NoReturn:
     program = os.environ.pop("HARNEST_AGENT_PROGRAM", layout.LAUNCHER)
     live(lambda: run_command_line(_launcher, program, obj=_Artifact(Path(folder))))

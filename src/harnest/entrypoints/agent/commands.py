@@ -17,6 +17,7 @@ from harnest.entrypoints.containers.agent import AgentContainer
 COMMANDS = {
     "evals": "evals:main",
     "mcp": "mcp:main",
+    "mcp-stdio": "mcp_stdio:main",
     "reload": "reload:replace",
     "run": "run:main",
     "serve": "serve:main",

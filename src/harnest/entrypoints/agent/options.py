@@ -39,6 +39,13 @@ run_options = _together(
     click.argument("message", required=False),
     click.option("--session", metavar="ID", help="Continue an existing session."),
     click.option(
+        "--attach",
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False, resolve_path=True),
+        metavar="FILE",
+        help="Send an image or file with the message, or with a chat's first. Repeatable.",
+    ),
+    click.option(
         "--output",
         type=click.Choice(["text", "json", "ndjson"]),
         default="text",

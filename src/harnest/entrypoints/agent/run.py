@@ -5,32 +5,59 @@ import json
 import logging
 import sys
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from harnest.domain.application.failures import authored_failure
+from harnest.domain.conversation.attachments import from_bytes
 from harnest.domain.conversation.errors import InvalidRequest, NotFound, Refusal
 from harnest.domain.conversation.exchange import Response, TurnRequest
 from harnest.domain.conversation.identity import ANONYMOUS
 from harnest.domain.conversation.run import Run
 from harnest.domain.conversation.service import Conversations
+from harnest.domain.conversation.settings import size_text
 from harnest.domain.errors import HarnestError, RunFailed
+from harnest.domain.models.messages import Attachment
 from harnest.domain.turn.record import Wait
 from harnest.entrypoints.agent.outputs import OUTPUTS, Output
 from harnest.entrypoints.agent.streams import results_only
 from harnest.entrypoints.agent.terminal import approves, ask, note
 from harnest.entrypoints.containers.agent import AgentContainer, running
 
+FILE_LIMIT = 32 * 2**20
 
-def main(container: AgentContainer, message: str | None, session: str | None, output: str) -> None:
+
+def main(
+    container: AgentContainer,
+    message: str | None,
+    session: str | None,
+    output: str,
+    attach: Sequence[str] = (),
+) -> None:
     """With no message, it chats until the input ends."""
+    files = [_attachment(Path(path)) for path in attach]
     # A failed turn is told in full below; its log line would say the same as JSON.
     logging.getLogger("harnest.conversation").disabled = True
     with results_only() as results:
-        asyncio.run(_converse(container, OUTPUTS[output](results), message, session))
+        asyncio.run(_converse(container, OUTPUTS[output](results), message, session, files))
+
+
+def _attachment(path: Path) -> Attachment:
+    if path.stat().st_size > FILE_LIMIT:
+        raise HarnestError(f"{path} is larger than the limit of {size_text(FILE_LIMIT)}")
+    try:
+        return from_bytes(path.read_bytes(), name=path.name)
+    except InvalidRequest as refusal:
+        raise HarnestError(f"{path}: {refusal}") from None
 
 
 async def _converse(
-    container: AgentContainer, output: Output, message: str | None, session: str | None
+    container: AgentContainer,
+    output: Output,
+    message: str | None,
+    session: str | None,
+    files: Sequence[Attachment],
 ) -> None:
     async with running(container) as conversations:
         if session is not None:
@@ -38,7 +65,7 @@ async def _converse(
                 await conversations.sessions.get(ANONYMOUS, session)
             except NotFound:
                 raise HarnestError(f"there is no session {session!r}") from None
-        caller = _Caller(container, conversations, output, session or f"local_{uuid.uuid4().hex}")
+        caller = _Caller(container, conversations, output, session or f"local_{uuid.uuid4().hex}", files)
         await (caller.chat() if message is None else caller.send(message))
 
 
@@ -48,6 +75,7 @@ class _Caller:
     conversations: Conversations
     output: Output
     session_id: str
+    unsent_files: Sequence[Attachment]
 
     async def chat(self) -> None:
         note(
@@ -62,13 +90,18 @@ class _Caller:
 
     async def send(self, message: str) -> None:
         request = TurnRequest(
-            input=self._input(message), session_id=self.session_id, create_session=True, transport="cli"
+            input=self._input(message),
+            attachments=self.unsent_files,
+            session_id=self.session_id,
+            create_session=True,
+            transport="cli",
         )
         try:
             run = await self.conversations.start(ANONYMOUS, request, stream=self.output.streams)
         except InvalidRequest as error:
             faults = (f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors)
             raise HarnestError("\n".join(["the message does not fit the agent's input", *faults])) from None
+        self.unsent_files = ()
         try:
             response = await self._follow(run)
             while response.wait:

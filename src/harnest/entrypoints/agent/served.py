@@ -15,12 +15,12 @@ from harnest.entrypoints.server.app import create_app
 
 @contextmanager
 def served(container: AgentContainer) -> Iterator[TestClient[Any]]:
-    """With default settings and /live on, whatever the project's `server` block says."""
+    """With default settings, /live on and A2A off, whatever the project's `server` block says."""
 
     @asynccontextmanager
     async def application() -> AsyncIterator[Any]:
         async with running(container):
-            yield create_app(container, resolve_settings({"live": True}, os.environ))
+            yield create_app(container, resolve_settings({"live": True, "a2a": False}, os.environ))
 
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(application()) as app:
         client = TestClient(app, base_url="http://127.0.0.1", raise_server_exceptions=False)

@@ -55,4 +55,5 @@ def _settings(root: Path) -> list[str]:
         *("-q", "--disable-warnings", "--import-mode=importlib"),
         *(f"--config-file={config}", f"--rootdir={root}", f"--confcutdir={root}"),
         *(f"-pno:{name}" for name in UNWANTED_PLUGINS),
+        "-Wignore::pytest.PytestAssertRewriteWarning",  # the agent has imported their packages already
     ]

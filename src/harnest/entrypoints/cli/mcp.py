@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from harnest.entrypoints.cli.application import Application, pass_application
+from harnest.entrypoints.cli.options import project_folder
 
 # What `inspect` lists: the key in the server's description, its heading, and the field that names an item.
 _SECTIONS = (
@@ -17,13 +18,22 @@ _SECTIONS = (
 
 @click.group("mcp")
 def command() -> None:
-    """Inspect a project's MCP clients.
+    """Inspect a project's MCP clients, or serve its agent over MCP.
 
     \b
     harnest mcp inspect github --project helpdesk
     harnest mcp read docs file:///guide.md
     harnest mcp prompt docs summarise topic=refunds
+    harnest mcp serve helpdesk
     """
+
+
+@command.command()
+@project_folder
+@pass_application
+def serve(application: Application, folder: Path) -> None:
+    """Serve the agent to an MCP client, on standard input and output."""
+    application.container.agents().call(application.container.projects().load(folder), "mcp-stdio", {})
 
 
 def _query(function: Callable[..., None]) -> click.Command:

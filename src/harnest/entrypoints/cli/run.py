@@ -22,6 +22,7 @@ def command(application: Application, /, folder: str, message: str | None, **opt
     \b
     harnest run helpdesk "Where is order 1042?"
     harnest run helpdesk --output json < question.txt
+    harnest run helpdesk "What is broken here?" --attach photo.jpg
     harnest run helpdesk
     cd helpdesk && harnest run "Where is order 1042?"
     """
