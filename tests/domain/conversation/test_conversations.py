@@ -32,7 +32,7 @@ class Application:
         self.effects = []
         self.gate = asyncio.Event()
 
-    def check_input(self, value):
+    def check_input(self, value, may_be_blank=False):
         return value
 
     def check_client_output(self, wait, output):

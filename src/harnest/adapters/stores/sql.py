@@ -170,6 +170,13 @@ class SqlStore:
         rows = await self._engine.read(query, self._app, turn_id, user_id)
         return decode_turn(rows[0][0]) if rows else None
 
+    async def turns(self, user_id: str, session_id: str | None, *, limit: int) -> list[StoredTurn]:
+        query = f"""SELECT t.turn FROM harnest_sessions AS s JOIN harnest_turns AS t ON t.session = s.key
+            WHERE s.app = $1 AND s.user_id = $2 AND s.id {"=" if session_id else ">"} $3
+            ORDER BY t.ended_at DESC NULLS FIRST, t.id LIMIT $4"""
+        rows = await self._engine.read(query, self._app, user_id, session_id or "", limit)
+        return [decode_turn(row[0]) for row in rows]
+
     async def open_turn(self, user_id: str, session_id: str) -> StoredTurn | None:
         rows = await self._with_open_turn(user_id, session_id)
         return decode_turn(rows[0][2]) if rows and rows[0][2] else None

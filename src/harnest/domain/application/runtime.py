@@ -103,10 +103,10 @@ class Runtime:
         finally:
             scope.active = False
 
-    def check_input(self, value: Any) -> Any:
+    def check_input(self, value: Any, *, may_be_blank: bool = False) -> Any:
         if schema := self.application.input_schema:
             return _validated(schema, value, "input")
-        if not (isinstance(value, str) and value.strip()):
+        if not (isinstance(value, str) and (may_be_blank or value.strip())):
             raise InvalidInput([{"loc": ["input"], "msg": "Input should be text that is not blank"}])
         return value
 

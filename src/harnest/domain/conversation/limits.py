@@ -6,6 +6,9 @@ if TYPE_CHECKING:
 
 MAX_ID_LENGTH = 256
 MAX_PAGE = 100
+MAX_ATTACHMENTS = 20
+"""In one message."""
+MAX_LISTED_RESPONSES = 1000
 MAX_HELD_APPROVALS = 1024
 """`request_human_approval` blocks waiting in one process. Other waits are only rows in the store."""
 

@@ -112,6 +112,9 @@ class Store(Protocol):
 
     async def turn(self, user_id: str, turn_id: str) -> StoredTurn | None: ...
 
+    async def turns(self, user_id: str, session_id: str | None, *, limit: int) -> list[StoredTurn]:
+        """Those of one session, or of all. Open turns come first, then the latest to end."""
+
     async def open_turn(self, user_id: str, session_id: str) -> StoredTurn | None: ...
 
     async def request_cancel(self, user_id: str, session_id: str, turn_id: str) -> None: ...

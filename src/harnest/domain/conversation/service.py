@@ -11,14 +11,14 @@ from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFound, TimedOut
 from harnest.domain.conversation.exchange import Response, TurnRequest
 from harnest.domain.conversation.leases import Leases
-from harnest.domain.conversation.limits import MAX_ID_LENGTH, Limits
+from harnest.domain.conversation.limits import MAX_ATTACHMENTS, MAX_ID_LENGTH, MAX_LISTED_RESPONSES, Limits
 from harnest.domain.conversation.ports import DuplicateTurn, LeaseLost, SessionBusy, Store
 from harnest.domain.conversation.run import Run
 from harnest.domain.conversation.runner import Runner
-from harnest.domain.conversation.sessions import Sessions, as_entries, known, new_session_id
+from harnest.domain.conversation.sessions import Sessions, as_entries, is_id, known, new_session_id
 from harnest.domain.conversation.stored import StoredTurn
 from harnest.domain.conversation.upkeep import Upkeep, every
-from harnest.domain.conversation.waits import Waits
+from harnest.domain.conversation.waits import Kind, Waits
 from harnest.domain.turn.ports import InvalidInput, Turns
 from harnest.domain.turn.record import TurnRecord
 
@@ -73,9 +73,7 @@ class Conversations:
             earlier = await self._turn(caller, turn.record.id)
         if earlier.fingerprint != turn.fingerprint:
             raise Conflict("Idempotency-Key was already used for a different request")
-        with self._runner.admit(earlier.record, stream=stream) as run:
-            self._runner.follow(run, earlier)
-        return run
+        return self._follow(earlier, stream=stream)
 
     async def decide(
         self, caller: AuthPrincipal, approval_id: str, *, approved: bool, stream: bool = False
@@ -96,11 +94,28 @@ class Conversations:
             raise Conflict(f"Invalid client tool output: {error}") from None
         return await self._waits.answer(caller, turn, wait, "answered", output, stream)
 
-    async def response(self, caller: AuthPrincipal, session_id: str, response_id: str) -> Response:
+    async def waiting_on(self, caller: AuthPrincipal, kind: Kind, wait_id: str) -> Response:
+        """The response that a pending wait holds up."""
+        turn, _ = await self._waits.pending(caller, kind, wait_id)
+        return turn.response()
+
+    async def response(self, caller: AuthPrincipal, session_id: str | None, response_id: str) -> Response:
+        """With no `session_id`, it may be in any of the caller's sessions."""
         turn = await self._turn(caller, response_id)
-        if turn.record.session_id != session_id:
+        if session_id not in (None, turn.record.session_id):
             raise NotFound("Response")
         return turn.response()
+
+    async def responses(self, caller: AuthPrincipal, session_id: str | None = None) -> list[Response]:
+        """The caller's latest, open ones first."""
+        if session_id is not None and not is_id(session_id):
+            return []
+        turns = await self._store.turns(caller.user_id, session_id, limit=MAX_LISTED_RESPONSES)
+        return [turn.response() for turn in turns]
+
+    async def follow(self, caller: AuthPrincipal, response_id: str) -> Run:
+        """Wait until a response that another request runs, on any replica, ends or needs its caller."""
+        return self._follow(await self._turn(caller, response_id), stream=False)
 
     async def cancel(self, caller: AuthPrincipal, response_id: str) -> Response:
         """Stop a response wherever it runs or waits. One that has already ended is returned as it is."""
@@ -111,9 +126,16 @@ class Conversations:
         except TimeoutError:
             raise TimedOut from None
 
+    def _follow(self, turn: StoredTurn, *, stream: bool) -> Run:
+        with self._runner.admit(turn.record, stream=stream) as run:
+            self._runner.follow(run, turn)
+        return run
+
     def _new_turn(self, caller: AuthPrincipal, request: TurnRequest) -> StoredTurn:
+        if len(request.attachments) > MAX_ATTACHMENTS:
+            raise InvalidRequest.at("input", f"A message may have at most {MAX_ATTACHMENTS} files")
         try:
-            checked = self._turns.check_input(request.input)
+            checked = self._turns.check_input(request.input, may_be_blank=bool(request.attachments))
         except InvalidInput as error:
             raise InvalidRequest("Invalid content input", error.errors) from None
         if request.session_id is None or request.create_session:

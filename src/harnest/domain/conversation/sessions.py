@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harnest.domain.authoring.auth import AuthPrincipal
+from harnest.domain.conversation.attachments import is_inline
 from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFound, TimedOut
 from harnest.domain.conversation.exchange import Page, Response, Session
 from harnest.domain.conversation.leases import Leases
 from harnest.domain.conversation.limits import MAX_ID_LENGTH, MAX_PAGE, Limits
 from harnest.domain.conversation.ports import LeaseLost, Store, TranscriptSlice
-from harnest.domain.models.messages import Message
+from harnest.domain.models.messages import Attachment, Message
 from harnest.domain.turn.record import Entry
 
 
@@ -128,6 +129,19 @@ class Sessions:
             start += len(found.entries)
             found = await self._slice(caller, id, start, MAX_PAGE)
         return Page(shown, None)
+
+    async def attachment(self, caller: AuthPrincipal, id: str, message_id: str, index: int) -> Attachment:
+        """A file whose content came with its message."""
+        for entry in await self.transcript(caller, id):
+            files = entry.message.attachments
+            if (
+                entry.id == message_id
+                and not entry.thread
+                and 0 <= index < len(files)
+                and is_inline(files[index])
+            ):
+                return files[index]
+        raise NotFound("File")
 
     async def transcript(self, caller: AuthPrincipal, id: str) -> Sequence[Entry]:
         """All of it, with what is meant for models alone."""

@@ -29,8 +29,6 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 from harnest.domain.errors import HarnestError
 
 LOOPBACK_HOSTS = frozenset({"127.0.0.1", "::1", "localhost"})
-PROTOCOLS = ("a2a", "agui", "mcp", "openai")
-"""Each is switched by the setting of its name."""
 
 _REFERENCE = re.compile(r"^\$\{([A-Za-z_][A-Za-z0-9_]*)\}$")
 _UNITS = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "B": 1}
@@ -187,15 +185,18 @@ class ServerSettings(_Block):
     agent_principal: Setting[Literal["optional", "required"]] = "optional"
     live: Setting[bool] = Field(default=False, description="Serve the /live WebSocket.")
     openapi: Setting[bool] = Field(default=True, description="Serve /docs and the OpenAPI document.")
-    a2a: Setting[bool] = Field(default=False, alias="a2a", description="Speak A2A.")
+    a2a: Setting[bool | Literal["auto"]] = Field(
+        default="auto", alias="a2a", description="Speak A2A. `auto`: if the agent's card lists interfaces."
+    )
     agui: Setting[bool] = Field(default=True, description="Speak AG-UI.")
     mcp: Setting[bool] = Field(default=False, description="Serve the agent as an MCP server.")
     openai: Setting[bool] = Field(default=False, description="Speak OpenAI's Chat Completions API.")
 
-    @property
-    def protocols(self) -> tuple[str, ...]:
+    def protocols(self, card: Mapping[str, Any]) -> tuple[str, ...]:
         """Those that are on, or that a reference may switch on."""
-        return tuple(name for name in PROTOCOLS if getattr(self, name))
+        a2a = card.get("supportedInterfaces") if self.a2a == "auto" else self.a2a
+        switches = {"a2a": a2a, "agui": self.agui, "mcp": self.mcp, "openai": self.openai}
+        return tuple(name for name, on in switches.items() if on)
 
 
 class ServerFile(ServerSettings):

@@ -59,7 +59,7 @@ class AgentCard(Format):
     name: Text
     description: Text
     version: Text
-    supported_interfaces: tuple[Interface, ...] = Field(min_length=1)
+    supported_interfaces: tuple[Interface, ...] = ()
     capabilities: Capabilities
     default_input_modes: SomeTexts
     default_output_modes: SomeTexts

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 from typing import Any, Literal
 
 from harnest.domain.application.invocation import Invocation
@@ -9,7 +10,7 @@ from harnest.domain.application.parts import BoundNative
 from harnest.domain.authoring.approval import ApprovalExpired
 from harnest.domain.authoring.values import json_value
 from harnest.domain.errors import RunFailed
-from harnest.domain.models.messages import ModelReply, ToolCall
+from harnest.domain.models.messages import Message, ModelReply, ToolCall
 from harnest.domain.turn.journal_values import preserve, restore
 from harnest.domain.turn.record import Wait
 from harnest.domain.turn.thread import Thread, ToolOutcome
@@ -53,6 +54,13 @@ class NativeRun:
     @property
     def live(self) -> bool:
         return self._speaks and self._turn.output.live
+
+    @property
+    def earlier(self) -> list[Message]:
+        """The messages that the session was made with, for a framework that has no state of it yet."""
+        history = self._turn.history if self._remembers else ()
+        given = takewhile(lambda entry: entry.author is None and not entry.thread, history)
+        return [entry.message for entry in given]
 
     async def run(self) -> Any:
         return restore(await self._turn.step(f"native:{self._thread.name}", self._work))

@@ -46,7 +46,7 @@ class TurnHost(Protocol):
 class Turns(Protocol):
     """A started application."""
 
-    def check_input(self, value: Any) -> Any:
+    def check_input(self, value: Any, *, may_be_blank: bool = False) -> Any:
         """The input as the record should hold it. Raises `InvalidInput`."""
 
     def check_client_output(self, wait: Wait, output: Any) -> Any:

@@ -12,10 +12,12 @@ from harnest.domain.authoring import lifecycle
 from harnest.domain.conversation.identity import Authenticator
 from harnest.domain.conversation.settings import ServerSettings
 from harnest.domain.errors import HarnestError
+from harnest.entrypoints.protocols.mounting import Protocols
 from harnest.entrypoints.server.authored import AuthoredRoutes, pass_on
 from harnest.entrypoints.server.discovery import discovery_routes, docs_routes
 from harnest.entrypoints.server.gate import Destination, Gate
 from harnest.entrypoints.server.invoker import AgentInvoker
+from harnest.entrypoints.server.replies import error_reply
 from harnest.entrypoints.server.routes import response_routes, session_routes
 from harnest.entrypoints.server.wire import Json
 
@@ -29,7 +31,8 @@ def create_app(
     """Call it inside `running(container)`, on the event loop that will serve it.
 
     A handler in `routes` finds its caller in `request.user`. One declared with `public=True` needs no
-    authentication, and one with `endpoint=NAME` is advertised by /agent.
+    authentication, and one with `endpoint=NAME` is advertised by /agent. One with `refuse=FUNCTION` words
+    its own errors.
     """
     application, conversations = container.application(), container.conversations()
     if settings.agent_principal == "required":
@@ -39,7 +42,8 @@ def create_app(
     checks = [hook.function for hook in application.hooks[lifecycle.authenticate]]
     authenticator = Authenticator(checks, container.environment())
     authenticator.check_enough_for(settings)
-    authored = AuthoredRoutes(application, AgentInvoker(conversations))
+    protocols = Protocols(application, conversations, settings)
+    authored = AuthoredRoutes(application, AgentInvoker(conversations), taken=protocols.paths)
 
     def describe() -> Json:
         from harnest.entrypoints.server.openapi import agent_document
@@ -47,10 +51,11 @@ def create_app(
         return agent_document(application, authored.documents(), secured=authenticator.enabled)
 
     handlers: list[ControllerRouterHandler] = [
-        *discovery_routes(application, conversations),
+        *discovery_routes(application, conversations, settings, protocols.card_for),
         *session_routes(conversations.sessions, tool_activity=application.output_policy.tool_activity),
         *response_routes(conversations),
         *(docs_routes(describe) if settings.openapi else ()),
+        *protocols.routes,
         *routes,
         *authored.routers,
     ]
@@ -75,6 +80,6 @@ def create_app(
             ]
         except HTTPException:
             return Destination(authored.fastapi or litestar, public=False)
-        return Destination(litestar, public=bool(handler.opt.get("public")))
+        return Destination(litestar, bool(handler.opt.get("public")), handler.opt.get("refuse", error_reply))
 
     return Gate(route, settings, authenticator, application.hooks)

@@ -1,6 +1,7 @@
 """The routers of `lifecycle.http_routes` factories: Litestar's, or FastAPI's if the project has it."""
 
 import sys
+from collections.abc import Collection
 from typing import Any, NoReturn
 
 from litestar import Litestar, Router
@@ -23,7 +24,8 @@ def pass_on(request: Any, error: Exception) -> NoReturn:
 
 
 class AuthoredRoutes:
-    def __init__(self, application: Application, invoker: AgentInvoker) -> None:
+    def __init__(self, application: Application, invoker: AgentInvoker, taken: Collection[str]) -> None:
+        self._taken = {"/.well-known/agent-card.json", *taken}
         self.routers: list[Router] = []
         self.fastapi: Any = None
         for factory in application.hooks[lifecycle.http_routes]:
@@ -53,9 +55,7 @@ class AuthoredRoutes:
             )
         for route in router.routes:
             path = getattr(route, "path", None)
-            if path is not None and (
-                path.split("/")[1] in RESERVED or path == "/.well-known/agent-card.json"
-            ):
+            if path is not None and (path.split("/")[1] in RESERVED or path in self._taken):
                 raise _fault(
                     factory, f"the path {path} is Harnest's own", "Give the router a prefix, such as /api."
                 )

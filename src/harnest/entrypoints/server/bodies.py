@@ -4,12 +4,16 @@ from codecs import BOM_UTF8
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from harnest.domain.conversation import attachments
+from harnest.domain.conversation.content import Content
 from harnest.domain.conversation.errors import InvalidRequest
+from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.limits import MAX_PAGE
+from harnest.domain.models.messages import Attachment
 
 MAX_DEPTH = 64
 MAX_FAULTS = 20
@@ -34,19 +38,6 @@ def parse_object(text: bytes) -> dict[str, Any]:
     raise too_deep
 
 
-def _check_input(value: Any) -> Any:
-    if isinstance(value, dict) or (isinstance(value, str) and value.strip()):
-        return value
-    raise PydanticCustomError("input", "Expected text that is not blank, or an object")
-
-
-Input = Annotated[
-    Any,
-    PlainValidator(_check_input, json_schema_input_type=str | dict[str, Any]),
-    Field(description="Text, or an object of the agent's input schema."),
-]
-
-
 class Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True, extra="forbid", strict=True)
 
@@ -67,6 +58,59 @@ class Body(BaseModel):
     @classmethod
     def _refusal(cls, detail: str, faults: list[Any]) -> InvalidRequest:
         return InvalidRequest(detail, faults)
+
+
+class TextInput(Body):
+    type: Literal["text"]
+    text: str
+
+
+class DataInput(Body):
+    """An object of the agent's input schema."""
+
+    type: Literal["data"]
+    data: dict[str, Any]
+
+
+class FileInput(Body):
+    type: Literal["image", "file"]
+    url: str = Field(description="A data: URL, or an https address that the model's provider fetches.")
+    media_type: str | None = Field(default=None, description="Default: as the URL or the name tells.")
+    name: str | None = None
+
+    def attachment(self) -> Attachment:
+        read = attachments.from_image_url if self.type == "image" else attachments.from_url
+        return read(self.url, self.media_type, self.name)
+
+
+Parts = list[Annotated[TextInput | DataInput | FileInput, Field(discriminator="type")]]
+_parts: TypeAdapter[Parts] = TypeAdapter(Parts, config=ConfigDict(defer_build=True))
+
+
+def _check_input(value: Any) -> Any:
+    if isinstance(value, dict) or (isinstance(value, str) and value.strip()):
+        return value
+    if isinstance(value, list) and value:
+        return _parts.validate_python(value)
+    raise PydanticCustomError("input", "Expected text that is not blank, an object, or a list of parts")
+
+
+Input = Annotated[
+    Any,
+    PlainValidator(_check_input, json_schema_input_type=str | dict[str, Any] | Parts),
+    Field(description="Text, an object of the agent's input schema, or a list of typed parts."),
+]
+
+
+def turn_request(given: Input, **fields: Any) -> TurnRequest:
+    if not isinstance(given, list):
+        return TurnRequest(input=given, **fields)
+    content = Content(
+        texts=[part.text for part in given if isinstance(part, TextInput)],
+        objects=[part.data for part in given if isinstance(part, DataInput)],
+        files=[part.attachment() for part in given if isinstance(part, FileInput)],
+    )
+    return TurnRequest(input=content.value(), attachments=content.files, **fields)
 
 
 class CreateSession(Body):

@@ -1,6 +1,6 @@
 """The routes that tell of the server itself: health, the agent's description, and its API's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,10 +10,14 @@ from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp
 
 from harnest.domain.application.application import Application
+from harnest.domain.conversation.limits import MAX_ATTACHMENTS
 from harnest.domain.conversation.service import Conversations
+from harnest.domain.conversation.settings import ServerSettings
 from harnest.entrypoints.server.replies import json_reply
 from harnest.entrypoints.server.wire import Json
 
+CardFor = Callable[[Mapping[str, str]], Json]
+"""The agent's card, as a request with these headers should get it."""
 SCHEMAS = {"openapi.json": "application/json", "openapi.yaml": "application/yaml"}
 DOCS_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
@@ -21,7 +25,9 @@ DOCS_HEADERS = {
 }
 
 
-def discovery_routes(application: Application, conversations: Conversations) -> list[HTTPRouteHandler]:
+def discovery_routes(
+    application: Application, conversations: Conversations, settings: ServerSettings, card_for: CardFor
+) -> list[HTTPRouteHandler]:
     plan = application.plan
 
     @route("/healthz", http_method=["GET", "HEAD"], public=True)
@@ -34,8 +40,8 @@ def discovery_routes(application: Application, conversations: Conversations) -> 
         return json_reply({"status": "ok"})
 
     @get("/.well-known/agent-card.json", public=True)
-    async def agent_card() -> ASGIApp:
-        return json_reply(plan.card)
+    async def agent_card(request: Request[Any, Any, Any]) -> ASGIApp:
+        return json_reply(card_for(request.headers))
 
     @get("/agent", public=True)
     async def agent(request: Request[Any, Any, Any]) -> ASGIApp:
@@ -46,8 +52,12 @@ def discovery_routes(application: Application, conversations: Conversations) -> 
                 "id": plan.name,
                 "name": plan.card.get("name", application.name),
                 "description": plan.card.get("description", application.description),
-                "card": plan.card,
+                "card": card_for(request.headers),
                 "endpoints": endpoints,
+                "limits": {
+                    "maxRequestBytes": settings.limits.max_request_bytes,
+                    "maxAttachments": MAX_ATTACHMENTS,
+                },
                 "resources": [{"name": name, "uri": f"/{name}", "mimeType": kind} for name, kind in schemas],
                 "framework": plan.framework,
                 "mode": plan.mode,

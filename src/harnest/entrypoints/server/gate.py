@@ -15,7 +15,7 @@ from harnest.domain.conversation.identity import ANONYMOUS, Authenticator
 from harnest.domain.conversation.settings import ServerSettings, size_text
 from harnest.entrypoints.server.browsers import BrowserRules
 from harnest.entrypoints.server.http_hooks import HttpHooks
-from harnest.entrypoints.server.replies import as_refusal, error_reply
+from harnest.entrypoints.server.replies import Problem, Refuse, as_refusal, error_reply
 
 Scope = Any
 POLICY_VIOLATION, INTERNAL_ERROR = 1008, 1011
@@ -24,6 +24,7 @@ POLICY_VIOLATION, INTERNAL_ERROR = 1008, 1011
 class Destination(NamedTuple):
     app: ASGIApp
     public: bool
+    refuse: Refuse = error_reply
 
 
 class Gate:
@@ -76,7 +77,7 @@ class Gate:
             await app(scope, _replaying(body, receive), send)
         except Exception as error:
             await self._hooks.on_error(scope, error)
-            reply = error_reply(error)
+            reply = self._route(scope).refuse(Problem.of(error))
             if not started:
                 await reply(scope, receive, send)
         return None
@@ -101,7 +102,7 @@ class Gate:
         return await send({"type": "websocket.close", "code": code, "reason": ""})
 
     async def _admit(self, scope: Scope, headers: dict[str, str]) -> ASGIApp:
-        app, public = self._route(scope)
+        app, public, _ = self._route(scope)
         if not self._authenticator.enabled:
             scope["user"] = ANONYMOUS
         elif not public and "user" not in scope:

@@ -13,10 +13,9 @@ from pydantic import Field
 
 from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.conversation.errors import Conflict, InvalidRequest, NotFound
-from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.run import Run
 from harnest.domain.conversation.service import Conversations
-from harnest.entrypoints.server.bodies import Body, Input, parse_object
+from harnest.entrypoints.server.bodies import Body, Input, parse_object, turn_request
 from harnest.entrypoints.server.replies import as_refusal, encode
 from harnest.entrypoints.server.wire import Frames, Json, error_frame
 
@@ -131,8 +130,8 @@ class LiveSession:
         self._requests += 1
         if self._requests > MAX_REQUESTS:
             raise Closing(POLICY_VIOLATION)
-        request = TurnRequest(
-            input=frame.input, session_id=self._session_id, metadata=frame.metadata, transport="websocket"
+        request = turn_request(
+            frame.input, session_id=self._session_id, metadata=frame.metadata, transport="websocket"
         )
         start = partial(self._conversations.start, self._caller, request)
         await self._begin(start, {"type": "response.created", "metadata": frame.metadata}, frame.request_id)

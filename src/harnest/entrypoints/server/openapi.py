@@ -125,6 +125,13 @@ OPERATIONS = (
         [400, 404],
         query=bodies.Paging,
     ),
+    Operation(
+        "GET /sessions/{sessionId}/messages/{messageId}/files/{index}",
+        "getFile",
+        "Download a message's file",
+        [],
+        [404],
+    ),
     Operation("GET /agent", "getAgent", "Describe the agent", [schemas.Agent], public=True),
     Operation(
         "GET /.well-known/agent-card.json",
@@ -160,9 +167,15 @@ def openapi_document(*, input: Model | None = None, result: Model | None = None)
     )
     references: dict[Any, Json] = {model: reference for (model, _), reference in found.items()}
     components = definitions["$defs"]
-    for owner, key, model in ((bodies.CreateResponse, "input", input), (schemas.Response, "result", result)):
-        if model:
-            components[references[owner]["$ref"].rpartition("/")[2]]["properties"][key] = references[model]
+
+    def properties(model: Model) -> Any:
+        return components[references[model]["$ref"].rpartition("/")[2]]["properties"]
+
+    if input:
+        *_, parts = properties(bodies.CreateResponse)["input"]["anyOf"]
+        properties(bodies.CreateResponse)["input"] = {"anyOf": [references[input], parts]}
+    if result:
+        properties(schemas.Response)["result"] = references[result]
     paths: Json = {}
     for operation in OPERATIONS:
         method, path = operation.route.split()

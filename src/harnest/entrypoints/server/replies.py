@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import quote
 
 import msgspec
 from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from harnest.domain.authoring.auth import AuthenticationError
+from harnest.domain.conversation.attachments import content_of
 from harnest.domain.conversation.errors import Refusal, StoreUnavailable, Unavailable, log_failure
 from harnest.domain.conversation.exchange import Response
 from harnest.domain.conversation.run import Run
+from harnest.domain.models.messages import Attachment
+from harnest.domain.turn.events import Event
 from harnest.entrypoints.server.bodies import InvalidQuery
 from harnest.entrypoints.server.wire import Frames, Json, error_json, response_json
 
@@ -30,9 +34,22 @@ encode = msgspec.json.Encoder().encode
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ASGIApp:
-    body = encode(content)
-    head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body)), *PRIVATE]
-    head += [(name.lower().encode(), value.encode()) for name, value in (headers or {}).items()]
+    return _reply(encode(content), status, {"Content-Type": "application/json", **(headers or {})})
+
+
+def file_reply(file: Attachment) -> ASGIApp:
+    """A caller's file may be a page with scripts, so no browser is to open it as this server's."""
+    headers = {
+        "Content-Type": file.media_type,
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name or 'file', safe='')}",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+    return _reply(content_of(file), 200, headers)
+
+
+def _reply(body: bytes, status: int, headers: Mapping[str, str]) -> ASGIApp:
+    head = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    head += [(b"content-length", b"%d" % len(body)), *PRIVATE]
 
     async def reply(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": status, "headers": head})
@@ -50,18 +67,42 @@ def as_refusal(error: Exception) -> Refusal:
     return Refusal("Internal server error", error_id=log_failure("request.failed", error))
 
 
-def error_reply(error: Exception) -> ASGIApp:
-    if isinstance(error, AuthenticationError):
-        challenge = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
-        return json_reply({"detail": error.detail}, error.status_code, challenge)
-    if isinstance(error, HTTPException) and (error.status_code != 500 or type(error) is HTTPException):
-        extra = {"errors": error.extra} if error.extra else {}
-        return json_reply({"detail": error.detail, **extra}, error.status_code, error.headers)
-    if isinstance(error, InvalidQuery):
-        return json_reply({"detail": error.faults}, error.status)
-    refusal = as_refusal(error)
-    retry = {"Retry-After": "1"} if isinstance(refusal, Unavailable) else None
-    return json_reply(error_json(refusal), refusal.status, retry)
+class Problem(NamedTuple):
+    """An error as a remote caller may know it. `body` is the neutral API's; a protocol words its own."""
+
+    status: int
+    body: Json
+    headers: Mapping[str, str] | None = None
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        if isinstance(error, AuthenticationError):
+            challenge = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
+            return cls(error.status_code, {"detail": error.detail}, challenge)
+        if isinstance(error, HTTPException) and (error.status_code != 500 or type(error) is HTTPException):
+            extra = {"errors": error.extra} if error.extra else {}
+            return cls(error.status_code, {"detail": error.detail, **extra}, error.headers)
+        if isinstance(error, InvalidQuery):
+            return cls(error.status, {"detail": error.faults})
+        refusal = as_refusal(error)
+        retry = {"Retry-After": "1"} if isinstance(refusal, Unavailable) else None
+        return cls(refusal.status, error_json(refusal), retry)
+
+    @property
+    def message(self) -> str:
+        """All of it in one text."""
+        detail = str(self.body["detail"])
+        errors = (error for error in self.body.get("errors", ()) if error["msg"] != detail)
+        faults = "; ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors)
+        note = faults or self.body.get("errorId")
+        return f"{detail} ({note})" if note else detail
+
+
+Refuse = Callable[[Problem], ASGIApp]
+
+
+def error_reply(problem: Problem) -> ASGIApp:
+    return json_reply(problem.body, problem.status, problem.headers)
 
 
 @asynccontextmanager
@@ -86,8 +127,44 @@ async def until_disconnect(receive: Receive) -> AsyncIterator[asyncio.Timeout]:
             raise
 
 
+class Stream(Protocol):
+    """A run as server-sent events, in one protocol's words."""
+
+    def opening(self) -> Iterable[bytes]: ...
+
+    def activity(self, events: Iterable[Event]) -> Iterable[bytes]: ...
+
+    async def ending(self, response: Response) -> Iterable[bytes]: ...
+
+    def error(self, refusal: Refusal) -> Iterable[bytes]: ...
+
+
+class NeutralStream:
+    def __init__(self, run: Run) -> None:
+        self._metadata = run.metadata
+        self._frames = Frames(run.id, run.session_id)
+
+    def opening(self) -> Iterable[bytes]:
+        return [_named(self._frames.frame("response.created", metadata=self._metadata))]
+
+    def activity(self, events: Iterable[Event]) -> Iterable[bytes]:
+        return map(_named, self._frames.activity(events))
+
+    async def ending(self, response: Response) -> Iterable[bytes]:
+        return map(_named, self._frames.ending(response))
+
+    def error(self, refusal: Refusal) -> Iterable[bytes]:
+        return [_named(self._frames.error(refusal))]
+
+
+def _named(frame: Json) -> bytes:
+    return b"event: %s\ndata: %s\n\n" % (frame["type"].encode(), encode(frame))
+
+
 def run_reply(
-    start: Callable[[], Awaitable[Run]], render: Callable[[Response], Json] = response_json
+    start: Callable[[], Awaitable[Run]],
+    render: Callable[[Response], Json] = response_json,
+    stream: Callable[[Run], Stream] = NeutralStream,
 ) -> ASGIApp:
     """Refusals come as ordinary errors, before any stream opens."""
 
@@ -96,7 +173,7 @@ def run_reply(
             if run.streaming:
                 if limit.when() is None:  # Otherwise the caller has already gone.
                     limit.reschedule(run.deadline + READER_GRACE_SECONDS)
-                await _stream(run, send)
+                await _stream(run, stream(run), send)
             else:
                 response = (await run.response()).raise_for_failure()
                 await json_reply(render(response))(scope, receive, send)
@@ -104,19 +181,16 @@ def run_reply(
     return reply
 
 
-async def _stream(run: Run, send: Send) -> None:
-    async def write(payloads: Iterable[Json], *, more: bool = True) -> None:
-        body = b"".join(
-            b"event: %s\ndata: %s\n\n" % (data["type"].encode(), encode(data)) for data in payloads
-        )
-        await send({"type": "http.response.body", "body": body or b": keep-alive\n\n", "more_body": more})
+async def _stream(run: Run, stream: Stream, send: Send) -> None:
+    async def write(frames: Iterable[bytes], *, more: bool = True) -> None:
+        body = b"".join(frames) or b": keep-alive\n\n"
+        await send({"type": "http.response.body", "body": body, "more_body": more})
 
-    frames = Frames(run.id, run.session_id)
     await send({"type": "http.response.start", "status": 200, "headers": EVENT_STREAM})
-    await write([frames.frame("response.created", metadata=run.metadata)])
+    await write(stream.opening())
     try:
         async for events in run.batches(idle=HEARTBEAT_SECONDS):
-            await write(frames.activity(events))
-        await write(frames.ending(await run.response()), more=False)
-    except (TypeError, ValueError) as error:  # An event that is not JSON: the stream still gets its ending.
-        await write([frames.error(as_refusal(error))], more=False)
+            await write(stream.activity(events))
+        await write(await stream.ending(await run.response()), more=False)
+    except (Refusal, TypeError, ValueError) as error:  # Even after an event that is not JSON, it gets an end.
+        await write(stream.error(as_refusal(error)), more=False)

@@ -8,11 +8,11 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp
 
 from harnest.domain.authoring.auth import AuthPrincipal
-from harnest.domain.conversation.exchange import Response, TurnRequest
+from harnest.domain.conversation.exchange import Response
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.conversation.sessions import Sessions
 from harnest.entrypoints.server import bodies
-from harnest.entrypoints.server.replies import json_reply, run_reply
+from harnest.entrypoints.server.replies import file_reply, json_reply, run_reply
 from harnest.entrypoints.server.wire import Json, message_json, response_json, session_json
 
 Call = Request[AuthPrincipal, Any, Any]
@@ -20,12 +20,13 @@ B = TypeVar("B", bound=bodies.Body)
 
 
 async def read_body(request: Call, model: type[B], *, optional: bool = False) -> B:
-    content = await request.body()
-    if optional and not content:
-        return model.read({})
+    return model.read({} if optional and not await request.body() else await read_object(request))
+
+
+async def read_object(request: Call) -> Json:
     if request.content_type[0].lower() != "application/json":
         raise HTTPException("Content-Type must be application/json", status_code=415)
-    return model.read(bodies.parse_object(content))
+    return bodies.parse_object(await request.body())
 
 
 def session_routes(sessions: Sessions, *, tool_activity: bool) -> list[HTTPRouteHandler]:
@@ -68,20 +69,37 @@ def session_routes(sessions: Sessions, *, tool_activity: bool) -> list[HTTPRoute
             {
                 "sessionId": session_id,
                 "userId": request.user.user_id,
-                "messages": [message_json(entry, tool_activity=tool_activity) for entry in page.items],
+                "messages": [
+                    message_json(entry, session_id, tool_activity=tool_activity) for entry in page.items
+                ],
                 "nextCursor": page.next_cursor,
             }
         )
 
-    return [create_session, list_sessions, get_session, update_session, delete_session, list_messages]
+    @get("/sessions/{sessionId:str}/messages/{messageId:str}/files/{index:int}")
+    async def get_file(request: Call) -> ASGIApp:
+        path = request.path_params
+        return file_reply(
+            await sessions.attachment(request.user, path["sessionId"], path["messageId"], path["index"])
+        )
+
+    return [
+        create_session,
+        list_sessions,
+        get_session,
+        update_session,
+        delete_session,
+        list_messages,
+        get_file,
+    ]
 
 
 def response_routes(conversations: Conversations) -> list[HTTPRouteHandler]:
     @post("/responses", endpoint="responses")
     async def create_response(request: Call) -> ASGIApp:
         body = await read_body(request, bodies.CreateResponse)
-        turn = TurnRequest(
-            input=body.input,
+        turn = bodies.turn_request(
+            body.input,
             session_id=body.session_id,
             metadata=body.metadata,
             transport="sse" if body.stream else "http",

@@ -33,6 +33,11 @@ class SchemaResource(Shape):
     mime_type: str
 
 
+class Limits(Shape):
+    max_request_bytes: int
+    max_attachments: int
+
+
 class Agent(Shape):
     id: str
     name: str
@@ -40,6 +45,7 @@ class Agent(Shape):
     card: AgentCard
     endpoints: dict[str, str]
     """The paths of the routes that are on."""
+    limits: Limits
     resources: list[SchemaResource]
     framework: Literal["adk", "langgraph"]
     mode: Literal["managed", "advanced"]

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
+from harnest.domain.conversation.attachments import is_inline, size_of
 from harnest.domain.conversation.errors import Refusal
 from harnest.domain.conversation.exchange import Response, Session
+from harnest.domain.models.messages import Attachment
 from harnest.domain.turn.events import Event, usage_json
 from harnest.domain.turn.record import Entry, Wait
 
@@ -35,15 +38,15 @@ def session_json(session: Session) -> Json:
     }
 
 
-def message_json(entry: Entry, *, tool_activity: bool) -> Json:
+def message_json(entry: Entry, session_id: str, *, tool_activity: bool) -> Json:
     message = entry.message
     text = message.text if entry.public_text is None else entry.public_text
     content: Any = json.loads(text) if entry.structured else text or None
     if message.attachments:
-        files = [
-            _present(type="file", mediaType=file.media_type, name=file.name) for file in message.attachments
-        ]
-        content = [{"type": "text", "text": text}, *files]
+        path = f"/sessions/{quote(session_id)}/messages/{entry.id}/files"
+        files = [_file_part(file, f"{path}/{index}") for index, file in enumerate(message.attachments)]
+        kind = "data" if entry.structured else "text"
+        content = [{"type": kind, kind: content}, *files] if text else files
     metadata = _present(agent=entry.author)
     if tool_activity and message.tool_calls:
         metadata["toolCalls"] = [
@@ -60,6 +63,12 @@ def message_json(entry: Entry, *, tool_activity: bool) -> Json:
     }
 
 
+def _file_part(file: Attachment, path: str) -> Json:
+    place = {"sizeBytes": size_of(file), "url": path} if is_inline(file) else {"url": file.url}
+    kind = "image" if file.media_type.startswith("image/") else "file"
+    return _present(type=kind, mediaType=file.media_type, name=file.name, **place)
+
+
 def response_json(response: Response) -> Json:
     completed = response.status == "completed"
     wait, failure = response.wait, response.failure
@@ -72,7 +81,7 @@ def response_json(response: Response) -> Json:
         metadata={} if wait else response.metadata,
         result=response.result if completed else None,
         usage=response.usage and usage_json(response.usage),
-        requiredAction=wait and {"type": _ACTIONS[wait.kind], **_wait_json(wait, response.id)},
+        requiredAction=wait and action_json(wait, response.id),
         error=failure and {"code": "invocation_failed", "reason": failure.reason, "id": failure.id},
     )
 
@@ -125,6 +134,10 @@ class Frames:
 
 
 _ACTIONS = {"approval": "human_approval", "client_tool": "client_tool"}
+
+
+def action_json(wait: Wait, response_id: str) -> Json:
+    return {"type": _ACTIONS[wait.kind], **_wait_json(wait, response_id)}
 
 
 def _wait_json(wait: Wait, response_id: str) -> Json:

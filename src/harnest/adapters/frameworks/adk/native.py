@@ -36,7 +36,13 @@ class AdkNative:
 
     async def run(self, run: NativeRun) -> Any:
         stored = run.restored(FORMAT).setdefault("events", [])
-        history = [Event.model_validate_json(event) for event in stored]
+        history = [Event.model_validate_json(event) for event in stored] or [
+            Event(
+                author="user" if said.role == "user" else self.native.name,
+                content=translation.to_content(said),
+            )
+            for said in run.earlier
+        ]
         session = self._runner.session(run.invocation, events=history, state=deepcopy(run.state))
         config = RunConfig(streaming_mode=StreamingMode.SSE if run.live else StreamingMode.NONE)
         output: Any = None

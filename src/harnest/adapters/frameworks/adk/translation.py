@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from harnest.domain.application.generation import PORT_NAMES, generation_settings
 from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.conversation.attachments import content_of, is_inline
 from harnest.domain.models.messages import (
     Attachment,
     Message,
@@ -34,7 +35,8 @@ def to_content(message: Message) -> types.Content:
         response = types.FunctionResponse(id=call.id, name=call.name, response=_as_object(message.text))
         return types.Content(role="user", parts=[types.Part(function_response=response)])
     signatures = (message.provider_data or {}).get(SIGNATURES, {})
-    parts = [types.Part(text=message.text)] if message.text or not message.tool_calls else []
+    has_more = message.tool_calls or message.attachments
+    parts = [types.Part(text=message.text)] if message.text or not has_more else []
     parts += map(_attachment_part, message.attachments)
     for call in message.tool_calls:
         function_call = types.FunctionCall(id=call.id, name=call.name, args=arguments_of(call) or {})
@@ -185,11 +187,10 @@ def _as_object(text: str) -> dict[str, Any]:
 
 
 def _attachment_part(attachment: Attachment) -> types.Part:
-    if attachment.url.startswith("data:"):
-        return types.Part.from_bytes(
-            data=base64.b64decode(attachment.url.partition(",")[2]), mime_type=attachment.media_type
-        )
-    return types.Part.from_uri(file_uri=attachment.url, mime_type=attachment.media_type)
+    about: dict[str, Any] = {"mime_type": attachment.media_type, "display_name": attachment.name}
+    if is_inline(attachment):
+        return types.Part(inline_data=types.Blob(data=content_of(attachment), **about))
+    return types.Part(file_data=types.FileData(file_uri=attachment.url, **about))
 
 
 def _attachment(part: types.Part) -> Attachment | None:

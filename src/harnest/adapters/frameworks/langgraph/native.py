@@ -1,5 +1,6 @@
 """An author's own compiled graph, with its checkpoints kept in the session."""
 
+import uuid
 from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
@@ -38,7 +39,11 @@ class LangGraphNative:
         modes: Any = ["values", "updates", *(["messages"] if run.live and self._streams_tokens else [])]
         state: Any = None
         seen = {message.id for message in _messages((await graph.aget_state(config)).values)}
-        async for mode, data in graph.astream(self._input(run), config, stream_mode=modes, durability="exit"):
+        earlier = [] if seen else [_with_id(translation.to_native(message)) for message in run.earlier]
+        seen |= {message.id for message in earlier}
+        async for mode, data in graph.astream(
+            self._input(run, earlier), config, stream_mode=modes, durability="exit"
+        ):
             if mode == "messages" and isinstance(data[0], AIMessageChunk):
                 await run.piece(run.name, str(data[0].text))
             elif mode == "values":
@@ -56,14 +61,14 @@ class LangGraphNative:
         structured = state.get("structured_response")
         return str(_messages(state)[-1].text) if structured is None else structured
 
-    def _input(self, run: NativeRun) -> Any:
+    def _input(self, run: NativeRun, earlier: list[BaseMessage]) -> Any:
         if run.answers:
             answers = {question.key: answer for question, answer in run.answers if question != _BREAKPOINT}
             return Command(resume=answers) if answers else None
         if not self._takes_messages:
             return run.input
         message = Message(role="user", text=as_text(json_value(run.input)), attachments=run.attachments)
-        return {"messages": [translation.to_native(message)]}
+        return {"messages": [*earlier, translation.to_native(message)]}
 
 
 _BREAKPOINT = Question(
@@ -73,6 +78,10 @@ _BREAKPOINT = Question(
 
 def _question(key: str, value: Any) -> Question:
     return Question(key=key, kind="client_tool", action="interrupt", arguments={"value": json_value(value)})
+
+
+def _with_id(message: BaseMessage) -> BaseMessage:
+    return message.model_copy(update={"id": uuid.uuid4().hex})
 
 
 def _messages(state: Any) -> list[BaseMessage]:

@@ -19,14 +19,14 @@ def to_native(message: Message) -> BaseMessage:
         return ToolMessage(message.text, tool_call_id=call.id, name=call.name)
     if message.role == "system":
         return SystemMessage(message.text)
+    text = [{"type": "text", "text": message.text}] if message.text else []
     if message.role == "user":
         blocks = [_block(attachment) for attachment in message.attachments]
-        return HumanMessage([{"type": "text", "text": message.text}, *blocks] if blocks else message.text)
+        return HumanMessage([*text, *blocks] if blocks else message.text)
     calls = [
         {"id": call.id, "name": call.name, "args": arguments_of(call) or {}} for call in message.tool_calls
     ]
     blocks = (message.provider_data or {}).get(BLOCKS, [])
-    text = [{"type": "text", "text": message.text}] if message.text else []
     return AIMessage([*blocks, *text] if blocks else message.text, tool_calls=calls)
 
 

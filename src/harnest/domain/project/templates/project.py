@@ -22,10 +22,11 @@ CARD = """\
 name: $title
 description: A helpful assistant.
 version: 0.1.0
-supportedInterfaces:
-  - url: http://127.0.0.1:1907
-    protocolBinding: HTTP+JSON
-    protocolVersion: "1.0"
+# Listing an interface serves A2A at its URL's path.
+# supportedInterfaces:
+#   - url: http://127.0.0.1:1907/a2a
+#     protocolBinding: HTTP+JSON
+#     protocolVersion: "1.0"
 capabilities:
   streaming: true
 defaultInputModes: [text/plain]
