@@ -25,6 +25,7 @@ class PacksContainer(Tool):
         "adapters.packs.pythons.sources:StandalonePythons",
         Tool.processes,
         Tool.progress,
+        Tool.interpreters.provided.uv_python,
         relocated_pythons,
     )
     pythons = providers.Selector(

@@ -1,8 +1,7 @@
 """The two places that a portable Python comes from."""
 
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -10,16 +9,23 @@ from harnest.adapters.packs.pythons.copying import PythonCopy
 from harnest.domain.environments.ports import Interpreters
 from harnest.domain.errors import HarnestError
 from harnest.domain.packs.ports import PortablePython, PortablePythons
-from harnest.domain.processes import Command, Finished, Processes
+from harnest.domain.processes import Finished, Processes
 from harnest.domain.progress import Notice, Progress, step
 
 
 class StandalonePythons:
     """python-build-standalone, which uv downloads once and keeps."""
 
-    def __init__(self, processes: Processes, progress: Progress, fallback: PortablePythons) -> None:
+    def __init__(
+        self,
+        processes: Processes,
+        progress: Progress,
+        uv_python: Callable[..., Finished],
+        fallback: PortablePythons,
+    ) -> None:
         self._processes = processes
         self._progress = progress
+        self._uv_python = uv_python
         self._fallback = fallback
 
     def copied(self, version: str, folder: Path) -> AbstractContextManager[PortablePython]:
@@ -31,12 +37,12 @@ class StandalonePythons:
 
     def _find(self, version: str) -> Path | None:
         options = ("--managed-python", "--system", "--no-project", "--no-python-downloads")
-        found = self._uv("find", *options, f"cpython@{version}")
+        found = self._uv_python("find", *options, f"cpython@{version}")
         return None if found.code else Path(found.stdout.strip())
 
     def _download(self, version: str) -> Path | None:
         with step(self._progress, f"Asking uv for a portable Python {version}"):
-            installed = self._uv("install", "--no-bin", f"cpython@{version}")
+            installed = self._uv_python("install", "--no-bin", f"cpython@{version}")
         if installed.code:
             reason = installed.stderr.strip().partition("\n")[0].removeprefix("error: ")
             text = (
@@ -45,12 +51,6 @@ class StandalonePythons:
             )
             self._progress(Notice(text, warning=True))
         return self._find(version)
-
-    def _uv(self, *arguments: str) -> Finished:
-        from uv import find_uv_bin
-
-        environment = {"UV_SYSTEM_CERTS": "true", **os.environ, "NO_COLOR": "1"}
-        return self._processes.run(Command([find_uv_bin(), "python", *arguments], environment=environment))
 
 
 class RelocatedPythons:
