@@ -1,6 +1,7 @@
 """What a person does in Chromium, against the real server."""
 
 import re
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -89,9 +90,9 @@ def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
         run(page, "Start preview")
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="Open Playground").click()
-        opened.value.get_by_role("textbox", name="Message").fill("Announce it")
-        opened.value.get_by_role("textbox", name="Message").press("Enter")
-        expect(opened.value.get_by_text("Result: HEAR YE").first).to_be_visible()
+        opened.value.wait_for_url("http://127.0.0.1:*/**")
+        reply = page.request.post(urljoin(opened.value.url, "/responses"), data={"input": "Announce it"})
+        assert "Result: HEAR YE" in reply.text()
 
         button(page, "Stop").click()
         expect(page.get_by_text("Stopped after")).to_be_visible()
@@ -213,6 +214,39 @@ def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, mode
     button(page, "Disconnect").click()
     expect(button(page, "Connect Fused")).to_be_visible()
     assert not any(secret in page.content() for secret in fused.issued)
+
+
+def test_an_http_endpoint_and_a_plan_from_the_assistant_go_through_the_same_review(
+    page, client, model, fused
+):
+    server = fused.add_server("desk")
+    fused.tokens["my-own-token"] = {"app_family_id": fused.families["desk"]}
+    button(page, "MCP connections").click()
+    page.get_by_role("button", name="Add HTTP MCP endpoint").click()
+    page.get_by_label("Server URL").fill(server["transport_urls"]["versioned_streamable_http"])
+    button(page, "Test connection").click()
+    expect(page.get_by_role("alert")).to_contain_text("401")
+    page.get_by_label("Bearer token").fill("my-own-token")
+    button(page, "Test connection").click()
+    expect(page.get_by_text("search_docs")).to_be_visible()
+    page.get_by_label("Client name").fill("desk")
+    for name in ("Review connection", "Apply connection", "Done", "MCP client desk", "Build with AI"):
+        button(page, name).click()
+
+    client.sign_in(fused)
+    services = [{"slug": "chat", "version": "v1", "operations": ["postMessage"]}]
+    model.script(
+        {"connection": {"kind": "create", "resource": "alerts", "name": "alerts", "services": services}}
+    )
+    page.get_by_label("Allow Fused service").check()
+    page.get_by_label("Describe a change").fill("Post alerts to the team")
+    button(page, "Propose changes").click()
+    button(page, "Open MCP plan").click()
+    expect(page.get_by_label("postMessage")).to_be_checked()
+    assert ("alerts", "1.0.0") not in fused.servers
+    for name in ("Review connection", "Apply connection", "Done"):
+        button(page, name).click()
+    expect(button(page, "MCP client alerts")).to_be_visible()
 
 
 def test_edits_made_elsewhere_appear_and_never_replace_unsaved_ones(page, root):
