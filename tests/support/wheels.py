@@ -6,6 +6,7 @@ import zipfile
 
 from packaging.requirements import Requirement
 
+from harnest.domain.environments.features import PACKAGES
 from harnest.domain.environments.requirements import AGENT_PROCESS
 
 
@@ -39,7 +40,7 @@ class FolderIndex:
 
     def publish_stand_ins(self):
         """Empty packages under the names that every agent environment asks for."""
-        for requirement in map(Requirement, AGENT_PROCESS):
+        for requirement in map(Requirement, (*AGENT_PROCESS, *PACKAGES["agui"])):
             self.publish(
                 requirement.name,
                 next(each.version for each in requirement.specifier if each.operator == ">="),

@@ -1,5 +1,7 @@
 """What every command shares: the container, printing, and the way failures end the process."""
 
+import atexit
+import gc
 import signal
 import sys
 from functools import cached_property
@@ -66,6 +68,10 @@ def run_command_line(command: click.Command, program: str = "harnest", obj: obje
     """Exit with 0 on success, 1 if the work ran and failed, 2 if it could not run, 130 on an interrupt."""
     # As an exception, so that children are stopped and half-written folders removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # A command's time goes on imports, which make no garbage, and its memory goes with the process.
+    if gc.isenabled():
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         sys.exit(command.main(prog_name=program, standalone_mode=False, obj=obj))
     except click.ClickException as error:
