@@ -10,12 +10,14 @@ PRIVATE_PREFIX = "_harnest_project__"
 
 
 class AuthoredImporter:
-    """Also the finder of `harnest.lib`, `harnest.models` and `harnest.extensions.<name>`."""
+    """Also the finder of `harnest.lib`, `harnest.models`, `harnest.extensions.<name>` and what is exposed."""
 
     def __init__(self) -> None:
         self._root = Path()
         self._packages: dict[str, tuple[Path, Path]] = {}
         """Each mounted package's folder and main file."""
+        self._exposed: dict[str, Path] = {}
+        """Each top-level name, with the folder that holds it."""
 
     def open(self, root: Path) -> None:
         for finder in [finder for finder in sys.meta_path if isinstance(finder, AuthoredImporter)]:
@@ -27,6 +29,11 @@ class AuthoredImporter:
             f"harnest.{name}": (root / name, root / name / "__init__.py") for name in ("lib", "models")
         }
         sys.meta_path.insert(0, self)
+
+    def expose(self, folder: str) -> None:
+        for path in (self._root / folder).glob("*"):
+            if path.is_dir() or path.suffix == ".py":
+                self._exposed[path.stem] = path.parent
 
     def module(self, path: str) -> ModuleType:
         name = PRIVATE_PREFIX + path.removesuffix(".py").replace("/", "__").replace(".", "_")
@@ -48,21 +55,24 @@ class AuthoredImporter:
         return module
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith("harnest."):
+        if not self._owns(name):
             return None
         if name in self._packages:
             folder, main = self._packages[name]
             spec = _source_spec(name, main) if main.is_file() else ModuleSpec(name, None, is_package=True)
             spec.submodule_search_locations = [str(folder)]
             return spec
-        found = PathFinder.find_spec(name, path) if self._owns(name) else None
+        folders = path or [str(self._exposed[name])]
+        found = PathFinder.find_spec(name, folders)
+        if found and found.loader is None:  # A namespace package would look for itself on sys.path again.
+            found.submodule_search_locations = [str(Path(each, name.rpartition(".")[2])) for each in folders]
         if found and isinstance(found.loader, SourceFileLoader):
             found.loader = _FreshSource(name, found.loader.path)
         return found
 
     def _owns(self, name: str) -> bool:
         parts = name.split(".")
-        return ".".join(parts[:2]) in self._packages or ".".join(parts[:3]) in self._packages
+        return parts[0] in self._exposed or any(".".join(parts[:depth]) in self._packages for depth in (2, 3))
 
     def _forget(self) -> None:
         for name in [name for name in sys.modules if name.startswith(PRIVATE_PREFIX) or self._owns(name)]:

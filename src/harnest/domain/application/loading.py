@@ -16,6 +16,7 @@ from harnest.domain.compilation.plan import ApplicationPlan
 from harnest.domain.documents import Faults
 from harnest.domain.extensions.lifetime import Extensions, exported_extension
 from harnest.domain.files import Files
+from harnest.domain.project.layout import SOURCE_FOLDER
 
 
 def load_application(
@@ -23,6 +24,8 @@ def load_application(
 ) -> Application:
     select_framework(plan.framework)
     importer.open(folder)
+    if plan.mode == "advanced":
+        importer.expose(SOURCE_FOLDER)
     faults = Faults()
 
     extensions = []

@@ -19,6 +19,9 @@ class Importer(Protocol):
     def open(self, root: Path) -> None:
         """Forget any earlier project, and make `harnest.lib` and `harnest.models` this one's."""
 
+    def expose(self, folder: str) -> None:
+        """Let the folder's modules and packages be imported by their own names."""
+
     def module(self, path: str) -> ModuleType:
         """The file, under a private name."""
 

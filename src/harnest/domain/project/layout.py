@@ -20,6 +20,8 @@ AGENT_FOLDERS = ("tools", "subagents", "mcp", "skills", "sandbox")
 """Any agent may have these."""
 APPLICATION_FOLDERS = ("plugins", "extensions", "lifecycle", "lib", "models")
 """Only the root may have these."""
+SOURCE_FOLDER = "src"
+"""Its packages are imported by their own names, as an existing agent's code expects."""
 BACKGROUND_FOLDERS = ("tasks", "cron")
 
 EXCLUDED = frozenset(

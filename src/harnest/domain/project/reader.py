@@ -116,6 +116,9 @@ class ProjectReader:
         for folder in ("lib", "models"):
             for path in declared.python_files(tree, folder, importable=True):
                 tree.module(path)
+        for path, _ in tree.walk(layout.SOURCE_FOLDER) if is_advanced else ():
+            if path.endswith(".py"):
+                tree.module(path)
 
         name = config.metadata.name if config else tree.root.name
         lifecycle: list[Source] = [source for extension in extensions for source in extension.lifecycle]

@@ -1,6 +1,7 @@
 """The `harnest` command. A command's module is imported only when that command runs."""
 
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -11,6 +12,7 @@ from harnest.entrypoints.cli.application import Application, run_command_line
 COMMANDS = {
     "Build": {
         "init": "Create an agent project.",
+        "import": "Bring in an existing ADK or LangGraph agent.",
         "add": "Add a tool, subagent, MCP client, eval or other capability.",
         "check": "Find faults in a project without running it.",
         "studio": "Open the visual builder.",
@@ -49,7 +51,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"{__name__}.{module}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

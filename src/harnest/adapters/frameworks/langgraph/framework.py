@@ -1,6 +1,7 @@
 from typing import Any
 
 from langchain_core.runnables import Runnable
+from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from harnest.adapters.frameworks.langgraph.agent import LangGraphAgent
@@ -45,7 +46,7 @@ class LangGraphFramework:
     def native(self, declared: AdvancedAgent, *, is_root: bool) -> NativeTarget:
         from harnest.adapters.frameworks.langgraph.native import LangGraphNative
 
-        graph = declared.target
+        graph = declared.target.compile() if isinstance(declared.target, StateGraph) else declared.target
         if not isinstance(graph, Pregel):
             raise TypeError(
                 f"on LangGraph, {declared.name} must wrap a compiled graph, not {type(graph).__name__}"

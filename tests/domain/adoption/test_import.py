@@ -1,0 +1,189 @@
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from support.folders import harnest, snapshot, write
+from support.model_server import ModelServer, call
+from support.projects import Chat
+
+EVAL_SET = json.dumps(
+    {
+        "eval_set_id": "basics",
+        "eval_cases": [{"eval_id": "hi", "conversation": [{"user_content": {"parts": [{"text": "Hi"}]}}]}],
+    }
+)
+
+TEAM = {
+    "pyproject.toml": '[project]\nname = "team"\ndependencies = ["google-adk[a2a]>=2", "httpx>=0.28"]\n',
+    "team/__init__.py": "from . import agent\n",
+    "team/.env": "TEAM_KEY=made-up\n",
+    "team/prompt.txt": "Route.",
+    "team/model.py": "from harnest.model import LiteLLMModel\nMODEL = LiteLLMModel.from_openai_environment().build()\n",
+    "team/sub_agents/billing/agent.py": (
+        "from google.adk.agents import Agent\nfrom team.model import MODEL\n"
+        "def count(callback_context):\n"
+        "    callback_context.state['visits'] = callback_context.state.get('visits', 0) + 1\n"
+        "billing = Agent(name='billing', model=MODEL, instruction='Visit {visits}.', before_agent_callback=count)\n"
+    ),
+    "team/agent.py": (
+        "from google.adk.agents import Agent\nfrom google.adk.apps import App\n"
+        "from .model import MODEL\nfrom .sub_agents.billing.agent import billing\n"
+        "root_agent = Agent(name='router', model=MODEL, sub_agents=[billing])\n"
+        "app = App(name='team', root_agent=root_agent)\n"
+    ),
+    "eval/data/basics.test.json": EVAL_SET,
+    "eval/data/broken.test.json": "{",
+    "eval/data/test_config.json": '{"criteria": {"response_match_score": 0.5}}',
+    "tests/test_team.py": "",
+    "env/pyvenv.cfg": "",
+    "env/lib/big.py": "",
+}
+
+REVIEW = {
+    "langgraph.json": '{"dependencies": [".", "rich"], "graphs": {"review": "./src/agent/graph.py:graph"}, "auth": {}}',
+    "requirements.txt": "\ufefflanggraph==1.0.0\r\nlanggraph-cli[inmem]\r\npyyaml>=6  # config\r\n-i https://me:hunter2@index.invalid\r\n",
+    "src/agent/__init__.py": "",
+    "src/agent/state.py": "from dataclasses import dataclass\n@dataclass\nclass State:\n    rounds: int = 0\n    draft: str = ''\n",
+    "src/agent/graph.py": (
+        "from langgraph.graph import StateGraph\nfrom langgraph.types import interrupt\nfrom agent.state import State\n"
+        "def review(state):\n    return {'draft': interrupt(state.draft), 'rounds': state.rounds + 1}\n"
+        "graph = StateGraph(State).add_node(review).add_edge('__start__', 'review')\n"
+    ),
+}
+
+
+def imported(tmp_path, files, *options):
+    source = write(tmp_path / "source", files)
+    before = snapshot(source)
+    done = harnest("import", source, tmp_path / "project", "--json", *options)
+    assert snapshot(source) == before
+    assert done.code == 0, done.err
+    return tmp_path / "project", json.loads(done.out)
+
+
+def dependencies(project):
+    return tomllib.loads((project / "pyproject.toml").read_text())["project"]["dependencies"]
+
+
+def test_a_project_made_by_adk_create_passes_its_tests_and_compiles(tmp_path):
+    create = [
+        sys.executable,
+        "-m",
+        "google.adk.cli",
+        "create",
+        "helper",
+        "--model",
+        "openai/test",
+        "--api_key",
+        "made-up",
+    ]
+    subprocess.run(create, cwd=tmp_path, input="1\n", text=True, check=True, capture_output=True)
+    assert harnest("import", tmp_path / "helper", tmp_path / "project").code == 0
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "harnest", "--python", sys.executable, *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | server.environment, text=True, capture_output=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    with ModelServer("Hello yourself") as server:
+        run("test", "project", "--smoke")
+        run("compile", "project", "-o", "built")
+
+    assert len(server.requests) == 1
+    assert (tmp_path / "built/source/src/helper/agent.py").is_file()
+    assert not (tmp_path / "built/source/.env").exists()
+
+
+def test_an_adk_project_keeps_its_packages_subagents_callbacks_and_evals(tmp_path):
+    project, report = imported(tmp_path, TEAM)
+
+    async def talk(server):
+        async with Chat(project, server.environment) as chat:
+            return [(await chat.say(text)).text for text in ("One", "Two")]
+
+    with ModelServer(call("transfer_to_agent", agent_name="billing"), "Paid", "Still paid") as server:
+        assert asyncio.run(talk(server)) == ["Paid", "Still paid"]
+    assert server.requests[-1]["messages"][0]["content"].startswith("Visit 2.")
+    assert dependencies(project) == ["httpx>=0.28"]
+    assert [path for path in report["files"] if path.startswith("evals/")] == [
+        "evals/basics.test.json",
+        "evals/test_config.json",
+    ]
+    assert not any("big.py" in path for path in report["files"])
+    assert (project / ".env").stat().st_mode & 0o777 == 0o600
+    for subject in (
+        "team/prompt.txt",
+        "tests/test_team.py",
+        "extras (a2a)",
+        "evals/broken.test.json",
+        "team/.env",
+    ):
+        assert any(subject in note for note in report["notes"]), subject
+    assert not list(project.rglob("__pycache__"))
+
+
+def test_a_langgraph_project_keeps_its_state_and_its_interrupt(tmp_path):
+    project, report = imported(tmp_path, REVIEW)
+
+    async def talk():
+        async with Chat(project) as chat:
+            assert (await chat.say("First draft")).wait.arguments == {"value": "First draft"}
+            await chat.restart()
+            assert (await chat.submit("Better")).result == {"rounds": 1, "draft": "Better"}
+            await chat.say('{"rounds": 5}')
+            assert (await chat.submit("Best")).result == {"rounds": 6, "draft": "Best"}
+
+    asyncio.run(talk())
+    assert dependencies(project) == ["rich", "pyyaml>=6"]
+    assert "hunter2" not in str(report)
+    for subject in ("`auth`", "langgraph==1.0.0", "requirements.txt:4"):
+        assert any(subject in note for note in report["notes"]), subject
+
+
+def test_a_graph_is_chosen_by_name_and_a_chat_state_needs_no_adapter(tmp_path):
+    files = {
+        "langgraph.json": '{"graphs": {"a": "bots.chat:make", "b": {"path": "./other.py:graph"}}}',
+        "bots/chat.py": (
+            "from langgraph.graph import MessagesState, StateGraph\nclass State(MessagesState):\n    mood: str\n"
+            "def make(config):\n    echo = lambda state: {'messages': [('ai', state['messages'][-1].text * 2)]}\n"
+            "    return StateGraph(State).add_node('echo', echo).add_edge('__start__', 'echo').compile()\n"
+        ),
+    }
+    project, _ = imported(tmp_path, files, "--agent", "a")
+
+    async def talk():
+        async with Chat(project) as chat:
+            return (await chat.say("ho")).text
+
+    assert asyncio.run(talk()) == "hoho"
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"notes.txt": ""}, "holds neither a langgraph.json nor an agent.py"),
+        ({"bot/root_agent.yaml": ""}, "defines the agent in YAML"),
+        ({"a/agent.py": "root_agent = 1", "b/agent.py": "root_agent = 1"}, "Pick one with --agent: a, b."),
+        ({"agent.py": "root_agent = ("}, "agent.py:1"),
+        ({"agent.py": "root_agent = 1", "tools.py": "def"}, "source/tools.py:1"),
+        ({"langgraph.json": '{"graphs": {}}'}, "langgraph.json:1: graphs"),
+        ({"langgraph.json": '{"graphs": {"a": "../up.py:graph"}}'}, "names no Python file"),
+        ({"langgraph.json": '{"graphs": {"a": "./g.py:graph"}}', "g.py": ""}, "g.py does not define graph"),
+        (
+            {"langgraph.json": '{"graphs": {"a": "./g.py:make"}}', "g.py": "async def make(): ..."},
+            "async graph factory",
+        ),
+    ],
+)
+def test_an_import_that_cannot_work_says_why_and_writes_nothing(tmp_path, files, reason):
+    done = harnest("import", write(tmp_path / "source", files), tmp_path / "project")
+
+    assert (done.code, reason in done.err) == (2, True), done.err
+    assert not (tmp_path / "project").exists()
