@@ -74,7 +74,7 @@ class Origin:
 def choose(kind: str, names: Sequence[str], chosen: str | None) -> str:
     if chosen is None and len(names) == 1:
         return names[0]
-    if chosen in names:
+    if chosen and chosen in names:
         return chosen
     problem = f"there is no {kind} named {chosen!r}" if chosen else f"there are {len(names)} {kind}s"
     repair = did_you_mean(chosen or "", names) or f"Pick one with --agent: {', '.join(names)}."

@@ -162,7 +162,7 @@ def _pyproject(starter: Write, requirements: list[str]) -> bytes:
     document = tomlkit.parse(starter.content or b"")
     listed = tomlkit.array()
     listed.extend(requirements)
-    document["project"]["dependencies"] = listed.multiline(bool(requirements))  # type: ignore[index]
+    document["project"]["dependencies"] = listed.multiline(bool(requirements))
     return document.as_string().encode()
 
 
