@@ -2,13 +2,14 @@ import pytest
 
 from harnest.domain.environments.features import features_of
 from harnest.entrypoints.containers.tool import ToolContainer
-from support.projects import write_project
+from support.projects import CONFIG, write_project
 
 MCP_CLIENT = "from harnest.mcp import MCPClient\ndef client():\n    return MCPClient.stdio('clock')\n"
 
 
-def features(folder, files, framework="adk"):
-    write_project(folder, framework, files)
+def features(folder, files, framework="adk", server="{agui: false}"):
+    config = CONFIG.format(framework=framework, mode="managed") + f"server: {server}\n"
+    write_project(folder, framework, {"config.yaml": config, **files})
     return features_of(ToolContainer().projects().load(folder))
 
 
@@ -38,3 +39,11 @@ def test_source_shows_its_features(tmp_path, source, expected):
 
 def test_an_mcp_client_needs_the_sdk(tmp_path):
     assert features(tmp_path, {"mcp/clock.py": MCP_CLIENT}, "langgraph") == {"mcp"}
+
+
+@pytest.mark.parametrize(
+    ("server", "expected"),
+    [("{}", {"agui"}), ("{a2a: true, agui: false}", {"a2a"}), ("{mcp: '${MCP}', agui: false}", {"mcp"})],
+)
+def test_a_protocol_that_is_or_may_be_on_needs_its_sdk(tmp_path, server, expected):
+    assert features(tmp_path, {}, server=server) == expected
