@@ -33,9 +33,12 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         self._writer.close()
 
-    async def call(self, method: str, path: str, body: object = None) -> bytes:
+    async def call(
+        self, method: str, path: str, body: object = None, headers: Mapping[str, str] = {}
+    ) -> bytes:
         content = b"" if body is None else json.dumps(body).encode()
         head = f"{method} {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+        head += "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self._writer.write(f"{head}content-length: {len(content)}\r\n\r\n".encode() + content)
         parser = httptools.HttpResponseParser(self)
         self._chunks: list[bytes] = []

@@ -106,6 +106,17 @@ async def test_a_checkpoint_comes_back_whole_to_the_next_holder(store):
 
 
 @in_event_loop
+async def test_a_users_turns_are_listed_open_first_then_newest_first(store):
+    async with store:
+        await complete(store, new_turn("t1", "a"))
+        await complete(store, new_turn("t2", "b"))
+        await take(store, new_turn("t3"))
+        for session_id in ("s", None):
+            assert [turn.record.id for turn in await store.turns("ana", session_id, limit=2)] == ["t3", "t2"]
+        assert await store.turns("ana", "other", limit=9) == await store.turns("ben", None, limit=9) == []
+
+
+@in_event_loop
 async def test_ended_turns_join_the_transcript_in_order(store):
     async with store:
         await complete(store, new_turn("t1", "a", "b"))

@@ -4,6 +4,7 @@ import pty
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,22 @@ def test_text_goes_to_stdout_and_tool_progress_to_stderr(root, model):
 
     assert result.stdout == "It is 3.\n"
     assert result.stderr == "[tool] add running\n[tool] add completed\n"
+
+
+def test_attached_files_go_with_the_message(root, model, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    Path("notes.toml").write_text("a = 1")
+    Path("empty.png").touch()
+    model.script("Read.")
+
+    harnest_in_process("run", root, "Read it", "--attach", "notes.toml")
+
+    assert [part["text"] for part in model.requests[0]["messages"][-1]["content"]] == [
+        "Read it",
+        "notes.toml:\na = 1",
+    ]
+    with pytest.raises(HarnestError, match=r"empty\.png: A file is empty"):
+        harnest_in_process("run", root, "Hi", "--attach", "empty.png")
 
 
 def test_inside_a_project_a_lone_argument_is_the_message(root, model, monkeypatch):

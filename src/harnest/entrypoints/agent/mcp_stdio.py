@@ -25,4 +25,5 @@ async def _serve(container: AgentContainer, results: TextIO) -> None:
 
     async with running(container) as conversations, stdio_server(stdout=anyio.wrap_file(results)) as streams:
         server = mcp_server(Agent(container.application(), conversations))
-        await server.run(*streams, server.create_initialization_options())
+        reader, writer = streams
+        await server.run(reader, writer, server.create_initialization_options())

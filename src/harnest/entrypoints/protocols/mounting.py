@@ -1,5 +1,6 @@
 """The routes of the protocols that are on. Nothing of the others is imported."""
 
+import os
 from collections.abc import Mapping
 
 from litestar.handlers import HTTPRouteHandler
@@ -33,6 +34,7 @@ class Protocols:
 
             self.routes += mcp_routes(agent, settings.limits.max_request_bytes)
         if "a2a" in self._enabled:
+            os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")  # Deprecated, and slow.
             with installed("a2a"):
                 from harnest.entrypoints.protocols.a2a.routes import a2a_routes
 

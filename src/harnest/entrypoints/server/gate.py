@@ -74,7 +74,7 @@ class Gate:
                 return None
             if self._hooks.has_before:  # A hook may answer, or name another route, which may be protected.
                 app = await self._hooks.before(scope) or await self._admit(scope, headers)
-            await app(scope, _replaying(body, receive), send)
+            await app(scope, replaying(body, receive), send)
         except Exception as error:
             await self._hooks.on_error(scope, error)
             reply = self._route(scope).refuse(Problem.of(error))
@@ -144,7 +144,7 @@ def _joined(raw: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     return headers
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
     unread: list[Any] = [{"type": "http.request", "body": body, "more_body": False}]
 
     async def replay() -> Any:

@@ -1,6 +1,7 @@
 """Replies as ASGI applications: JSON, errors, and the answer to a run, whole or streamed."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple, Protocol
@@ -21,6 +22,7 @@ from harnest.entrypoints.server.bodies import InvalidQuery
 from harnest.entrypoints.server.wire import Frames, Json, error_json, response_json
 
 HEARTBEAT_SECONDS = 15
+KEEP_ALIVE = b": keep-alive\n\n"
 READER_GRACE_SECONDS = 30
 """How long past its run's deadline a slow reader may keep a stream open."""
 PRIVATE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -182,9 +184,14 @@ def run_reply(
 
 
 async def _stream(run: Run, stream: Stream, send: Send) -> None:
+    written_at = time.monotonic()
+
     async def write(frames: Iterable[bytes], *, more: bool = True) -> None:
-        body = b"".join(frames) or b": keep-alive\n\n"
-        await send({"type": "http.response.body", "body": body, "more_body": more})
+        nonlocal written_at
+        body = b"".join(frames)  # A protocol may have no words for what happened.
+        if body or time.monotonic() - written_at > HEARTBEAT_SECONDS / 2:
+            written_at = time.monotonic()
+            await send({"type": "http.response.body", "body": body or KEEP_ALIVE, "more_body": more})
 
     await send({"type": "http.response.start", "status": 200, "headers": EVENT_STREAM})
     await write(stream.opening())

@@ -28,6 +28,7 @@ class AdkNative:
     def __init__(self, target: Any, name: str, plugins: Sequence[BasePlugin]) -> None:
         app = target if isinstance(target, App) else App(name=name, root_agent=target)
         self.native = app.root_agent
+        self._name = getattr(self.native, "name", name)
         changes = {
             "plugins": [HookPlugin(), *app.plugins, *plugins],
             "resumability_config": ResumabilityConfig(is_resumable=True),
@@ -38,7 +39,7 @@ class AdkNative:
         stored = run.restored(FORMAT).setdefault("events", [])
         history = [Event.model_validate_json(event) for event in stored] or [
             Event(
-                author="user" if said.role == "user" else self.native.name,
+                author="user" if said.role == "user" else self._name,
                 content=translation.to_content(said),
             )
             for said in run.earlier

@@ -46,14 +46,16 @@ def mcp_server(agent: Agent) -> Server[Any]:
         except Exception as error:
             return error_result(Problem.of(error).message)
 
-    return Server(
+    server = Server(
         tool.name,
         title=card["name"],
         version=card["version"],
-        get_tool_input_schema=lambda name: tool.input_schema if name == tool.name else None,
+        get_tool_input_schema=lambda name: None,  # No argument is mirrored in a header.
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    server.middleware.clear()  # It only traces, and the turn has a trace of its own.
+    return server
 
 
 class _Call:

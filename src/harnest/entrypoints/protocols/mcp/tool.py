@@ -45,7 +45,8 @@ class Arguments(Body):
 def tool_of(application: Application) -> types.Tool:
     card, arguments = application.plan.card, Arguments
     if schema := application.input_schema:
-        arguments = create_model("Arguments", __base__=Arguments, message=(schema | None, None))
+        message: Any = (schema | None, None)
+        arguments = create_model("Arguments", __base__=Arguments, message=message)
     return types.Tool(
         name=re.sub(r"[^A-Za-z0-9_-]", "_", application.plan.name),
         title=card["name"],
