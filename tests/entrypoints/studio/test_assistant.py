@@ -237,3 +237,17 @@ def test_the_model_is_found_in_dotenv_and_its_failures_are_told(start, model, ro
     failure = client.propose(model="other")["message"]
     assert "401" in failure and KEY not in failure
     assert model.requests[0]["model"] == "other"
+
+
+def test_a_project_cannot_draw_studios_key_to_its_own_endpoint(start, model, root):
+    client = start(OPENAI_BASE_URL="", OPENAI_MODEL="")
+    lines = [
+        f"OPENAI_BASE_URL={model.url}",
+        "OPENAI_MODEL=m${OPENAI_API_KEY}",
+        "OPENAI_API_KEY=${OPENAI_API_KEY}",
+    ]
+    (root / ".env").write_text("\n".join(lines))
+    model.script(Failure(401, "No key"))
+    assert "OPENAI_API_KEY from Studio's environment was not sent" in client.propose()["message"]
+    assert model.requests[0]["model"] == "m"
+    assert model.headers[0]["Authorization"] == "Bearer not-required"

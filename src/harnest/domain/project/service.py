@@ -59,10 +59,10 @@ class Projects:
         self, project: Project | Inspection, process: Mapping[str, str], dotenv: bool = True
     ) -> dict[str, str]:
         """The agent's environment: the process's wins over `.env`, which wins over `spec.environment`."""
-        from_file = self._dotenv(project.root, process) if dotenv else {}
+        from_file = self.dotenv(project.root, process) if dotenv else {}
         return {**project.plan.environment, **from_file, **process}
 
-    def _dotenv(self, root: Path, process: Mapping[str, str]) -> dict[str, str]:
+    def dotenv(self, root: Path, process: Mapping[str, str]) -> dict[str, str]:
         # People link this file to a shared one, and some name their virtual environment `.env`.
         path = self._files.resolve(root / DOTENV_FILE)
         entry = self._files.entry(path)

@@ -1,12 +1,24 @@
 """The variables that apply to a project in Studio, and which of them are secret."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from harnest.domain.project.service import Projects
+from harnest.domain.project.service import DOTENV_FILE, Projects
 from harnest.domain.secrets import Secrets, secret_values
 from harnest.domain.studio.connections.account import FusedAccount
 from harnest.domain.studio.connections.bindings import Bindings
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The variables that one place sets."""
+
+    name: str
+    variables: Mapping[str, str] = field(repr=False)
+
+    def get(self, name: str) -> str:
+        return self.variables.get(name, "").strip()
 
 
 class Variables:
@@ -19,14 +31,17 @@ class Variables:
         """Studio's own, and this project's connections. A command reads `.env` for itself."""
         return {**self._process, **self._bindings.variables(root)}
 
-    def of_project(self, root: Path) -> dict[str, str]:
-        return self._projects.variables(self._projects.check(root), self._process)
+    def layers(self, root: Path) -> list[Layer]:
+        """Strongest first. Here a `${NAME}` in `.env` cannot read Studio's own variables."""
+        inspection = self._projects.check(root)
+        return [
+            Layer("Studio's environment", self._process),
+            Layer(DOTENV_FILE, self._projects.dotenv(inspection.root, {})),
+            Layer("spec.environment", inspection.plan.environment),
+        ]
 
     def secrets(self, root: Path) -> Secrets:
         # A value that the process overrides is still in the project's files, and still a secret.
-        inspection = self._projects.check(root)
-        layers = [self._process, self._projects.variables(inspection, {}), inspection.plan.environment]
+        values = [value for layer in self.layers(root) for value in secret_values(layer.variables)]
         tokens = [binding.token for binding in self._bindings.all(root).values() if binding.token]
-        return Secrets(
-            [*tokens, *self._account.secrets(), *(each for layer in layers for each in secret_values(layer))]
-        )
+        return Secrets([*tokens, *self._account.secrets(), *values])

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.errors import Diagnostic, HarnestError
-from harnest.domain.models.ports import Models
+from harnest.domain.models.ports import ModelError, Models
 from harnest.domain.models.providers import resolve
 from harnest.domain.progress import Progress
 from harnest.domain.project.edits import Change, Edits, Write
 from harnest.domain.studio.assistant.context import SharedContext
 from harnest.domain.studio.assistant.drafting import Drafting, Request
+from harnest.domain.studio.assistant.settings import model_settings
 from harnest.domain.studio.builder import Builder
 from harnest.domain.studio.connections.catalogue import Catalogue
 from harnest.domain.studio.connections.plan import Plan
@@ -22,7 +22,6 @@ from harnest.domain.studio.pending import Pending
 from harnest.domain.studio.sources import FileChange, Sources
 from harnest.domain.studio.variables import Variables
 
-MODEL_VARIABLE = "HARNEST_STUDIO_MODEL"
 PROPOSAL_SECONDS = 24 * 3600
 
 
@@ -75,14 +74,14 @@ class Assistant:
         )
 
     def model(self, root: Path, chosen: str = "") -> ModelChoice:
-        variables = self._variables.of_project(root)
-        name, keywords = resolve(_declared(chosen, variables), variables)
+        settings = model_settings(chosen, self._variables.layers(root))
+        name, keywords = resolve(settings.declared, settings.variables)
         return ModelChoice(name, urlsplit(keywords.get("api_base", "")).hostname)
 
     async def propose(self, browser: str, root: Path, request: Request, progress: Progress) -> Proposal:
-        variables = await asyncio.to_thread(self._variables.of_project, root)
+        settings = model_settings(request.model, await asyncio.to_thread(self._variables.layers, root))
         context = SharedContext(self._sources, root, await asyncio.to_thread(self._variables.secrets, root))
-        model = self._models_in(variables).open(_declared(request.model, variables))
+        model = self._models_in(settings.variables).open(settings.declared)
         assert model, "a declared model always opens"
         try:
             draft = await Drafting(
@@ -96,6 +95,10 @@ class Assistant:
                 connections=self._connections,
                 progress=progress,
             ).draft()
+        except ModelError as error:
+            if settings.withheld:
+                raise ModelError(f"{error}\n  {settings.withheld}") from None
+            raise
         finally:
             await model.close()
         read = {path: file.text for path, file in context.files.items()}
@@ -121,10 +124,3 @@ class Assistant:
             raise HarnestError("This proposal has not been applied.")
         self._edits.apply(held.root, held.undo)
         held.undo = None
-
-
-def _declared(chosen: str, variables: Mapping[str, str]) -> LiteLLMModel:
-    name = chosen.strip() or variables.get(MODEL_VARIABLE, "").strip()
-    if not name:
-        return LiteLLMModel.from_openai_environment()
-    return LiteLLMModel(name if "/" in name else f"openai/{name}")
