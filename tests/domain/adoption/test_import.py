@@ -92,6 +92,14 @@ def test_a_project_made_by_adk_create_passes_its_tests_and_compiles(tmp_path):
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
+    # ADK sends this model to LiteLLM, which would download a table unless it is told not to.
+    offline = (
+        "from litellm.litellm_core_utils.get_model_cost_map import get_model_cost_map_source_info as info"
+    )
+    write(
+        tmp_path / "project",
+        {"tests/smoke/test_z.py": f"{offline}\ndef test_offline():\n    assert info()['is_env_forced']\n"},
+    )
     with ModelServer("Hello yourself") as server:
         run("test", "project", "--smoke")
         run("compile", "project", "-o", "built")

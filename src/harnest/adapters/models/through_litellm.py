@@ -9,18 +9,11 @@ from typing import Any
 from harnest.adapters.models.wire import parse_reply, request_body
 from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import ModelError, TextSink
+from harnest.domain.models.privacy import LITELLM_STAYS_HOME
 from harnest.domain.models.retries import TransientModelError, refusal
 from harnest.domain.secrets import redact, secret_values
 
-# Left alone, LiteLLM downloads tables from GitHub, fetches the addresses in users' messages,
-# and loads any .env above it. A user who sets one of these keeps their value.
-STAY_HOME = {
-    "LITELLM_MODE": "PRODUCTION",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
-    "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",
-    "AWS_EC2_METADATA_DISABLED": "true",
-}
+STAY_HOME = LITELLM_STAYS_HOME | {"AWS_EC2_METADATA_DISABLED": "true"}
 CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
 
 

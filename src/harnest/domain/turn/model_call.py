@@ -20,7 +20,8 @@ async def call_model(
         prepared = await before_model(invocation, name, request)
         if isinstance(prepared, ModelReply):
             return prepared
-        with invocation.runtime.tracer.span("model", name, agent=invocation.agent_name) as span:
+        tracer = invocation.runtime.tracer
+        with tracer.span("model", name, agent=invocation.agent_name, request=prepared) as span:
             reply = await complete(prepared)
             span.set(reply=reply)
         return await after_model(invocation, reply)

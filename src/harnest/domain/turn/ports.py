@@ -72,7 +72,7 @@ class Tracer(Protocol):
 
     kind    name    given at the start       set before the end
     turn    agent   record (a TurnRecord)
-    model   model   agent                    reply (a ModelReply)
+    model   model   agent, request           reply (a ModelReply)
     tool    tool    agent, call_id, arguments   result
     node    node    graph
     """

@@ -11,6 +11,7 @@ from typing import Any
 from harnest.adapters.telemetry.logs import configure_logging
 from harnest.domain.compilation.plan import ApplicationPlan
 from harnest.domain.errors import HarnestError
+from harnest.domain.models.privacy import LITELLM_STAYS_HOME
 from harnest.entrypoints.agent.lifetime import putting_off_work, settle
 from harnest.entrypoints.containers.agent import AgentContainer
 
@@ -37,6 +38,8 @@ def perform(
     in_project: bool = True,
 ) -> Any:
     module, function = COMMANDS[command].split(":")
+    for name, value in LITELLM_STAYS_HOME.items():
+        os.environ.setdefault(name, value)
     try:
         main = getattr(import_module(f"{__package__}.{module}"), function)
         # Servers forked for reloads would each pay for whatever was put off.
