@@ -1,7 +1,7 @@
 """The current invocation, for tools, hooks and graph nodes: `context.user_id`, `context.session`, ..."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harnest.domain.application.context import (
     AgentContext,
@@ -20,6 +20,9 @@ from harnest.domain.authoring.invocation import (
     current_invocation,
 )
 from harnest.domain.authoring.lifecycle import provider
+
+if TYPE_CHECKING:
+    from harnest.domain.tasks.agent import TaskAgent
 
 __all__ = [
     "AgentContext",
@@ -47,6 +50,7 @@ session: SessionData
 credentials: Credentials
 skills: Skills
 sandboxes: Mapping[str, Any]
+agent: "TaskAgent"
 
 
 def __getattr__(name: str) -> Any:
@@ -60,6 +64,12 @@ def __getattr__(name: str) -> Any:
         case "sandboxes":
             invocation = current_invocation()
             return invocation.runtime.sandboxes_of(invocation.part).handles(invocation)
+        case "agent":
+            if (task_agent := current_invocation().scope.agent) is None:
+                raise ContextUnavailableError(
+                    "context.agent is available only in a deferred or scheduled task"
+                )
+            return task_agent
         case _ if name in AgentContext.__dataclass_fields__:
             return getattr(current(), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,16 +1,18 @@
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
 PRIVATE_PREFIX = "_harnest_project__"
+MOUNTED_FOLDERS = ("lib", "models", "tasks")
 
 
 class AuthoredImporter:
-    """Also the finder of `harnest.lib`, `harnest.models`, `harnest.extensions.<name>` and what is exposed."""
+    """Also the finder of `harnest.lib`, `.models`, `.tasks`, `.extensions.<name>` and what is exposed."""
 
     def __init__(self) -> None:
         self._root = Path()
@@ -26,7 +28,7 @@ class AuthoredImporter:
         importlib.invalidate_caches()
         self._root = root
         self._packages = {
-            f"harnest.{name}": (root / name, root / name / "__init__.py") for name in ("lib", "models")
+            f"harnest.{name}": (root / name, root / name / "__init__.py") for name in MOUNTED_FOLDERS
         }
         sys.meta_path.insert(0, self)
 
@@ -46,6 +48,25 @@ class AuthoredImporter:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+    def task(self, name: str) -> ModuleType:
+        return importlib.import_module(f"harnest.tasks.{name}")
+
+    @contextmanager
+    def tasks_by_folder_name(self) -> Iterator[None]:
+        aliases = {
+            name.removeprefix("harnest."): module
+            for name, module in list(sys.modules.items())
+            if f"{name}.".startswith("harnest.tasks.")
+        }
+        hidden = {name: sys.modules[name] for name in aliases if name in sys.modules}
+        sys.modules.update(aliases)
+        try:
+            yield
+        finally:
+            for name in aliases:
+                del sys.modules[name]
+            sys.modules.update(hidden)
 
     def extension(self, name: str, folder: str) -> ModuleType:
         package = f"harnest.extensions.{name}"

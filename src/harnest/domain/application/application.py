@@ -13,6 +13,7 @@ from harnest.domain.authoring.lifecycle import Role
 from harnest.domain.authoring.output import OutputPolicy
 from harnest.domain.compilation.plan import ApplicationPlan
 from harnest.domain.extensions.lifetime import Extensions
+from harnest.domain.tasks.catalogue import Catalogue
 
 
 @dataclass(kw_only=True, eq=False)
@@ -24,6 +25,7 @@ class Application:
     root: Part
     tools: Mapping[str, Callable[..., Any]]
     """The functions found in the root's `tools/`."""
+    background: Catalogue
     hooks: Hooks
     extensions: Extensions
     output_policy: OutputPolicy

@@ -10,7 +10,7 @@ from harnest.domain.errors import Diagnostic, HarnestError, InvalidProject
 
 def authored_failure(error: BaseException, root: Path) -> str:
     """The real message, then the project's frames, innermost last."""
-    return "\n".join([_summary(error), *(f"  {line}" for line in _frame_lines(_frames(error, root)))])
+    return "\n".join([summary(error), *(f"  {line}" for line in _frame_lines(_frames(error, root)))])
 
 
 @contextmanager
@@ -28,11 +28,11 @@ def blaming(path: str, root: Path, line: int | None = None) -> Iterator[None]:
             detail.append(_import_advice(error.name))
         repair = "\n  ".join(detail) or None
         raise InvalidProject(
-            [Diagnostic(path=place, line=line, cause=_summary(error), repair=repair)]
+            [Diagnostic(path=place, line=line, cause=summary(error), repair=repair)]
         ) from error
 
 
-def _summary(error: BaseException) -> str:
+def summary(error: BaseException) -> str:
     if isinstance(error, HarnestError):
         return str(error)
     return f"{type(error).__name__}: {error}".rstrip(": ")
@@ -53,7 +53,7 @@ def _frame_lines(frames: list[tuple[str, traceback.FrameSummary]]) -> list[str]:
 
 
 def _import_advice(module: str) -> str:
-    if module.split(".")[0] in ("lib", "models"):
+    if module.split(".")[0] in ("lib", "models", "tasks"):
         return f"Import it as harnest.{module}."
     if module.split(".")[0] in ("tools", "subagents", "lifecycle", "agent"):
         return "A project's files cannot import each other: put shared code in lib/, which is harnest.lib."

@@ -15,6 +15,7 @@ from harnest.domain.turn.record import SessionState
 if TYPE_CHECKING:
     from harnest.domain.application.parts import Part
     from harnest.domain.application.runtime import Runtime
+    from harnest.domain.tasks.agent import TaskAgent
 
 Approve = Callable[[str, ApprovalPolicy, Mapping[str, Any]], Awaitable[None]]
 
@@ -29,6 +30,8 @@ class Scope:
     metadata: Mapping[str, Any]
     session: SessionState
     approve: Approve
+    agent: "TaskAgent | None" = None
+    """Only a task has one."""
     active: bool = True
     attributes: dict[str, Any] = field(default_factory=dict)
     resources: dict[str, Any] = field(default_factory=dict)

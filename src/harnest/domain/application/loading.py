@@ -17,6 +17,7 @@ from harnest.domain.documents import Faults
 from harnest.domain.extensions.lifetime import Extensions, exported_extension
 from harnest.domain.files import Files
 from harnest.domain.project.layout import SOURCE_FOLDER
+from harnest.domain.tasks.catalogue import read_catalogue
 
 
 def load_application(
@@ -35,6 +36,7 @@ def load_application(
             extensions.append((extension, exported_extension(module, extension)))
     faults.raise_errors()  # Whatever imports a broken extension would only repeat its fault.
 
+    background = read_catalogue(plan, folder, importer, faults)
     hooks = read_hooks(plan, folder, importer, faults)
     declarations = Declarations(folder, files, importer, faults).read(plan)
     faults[:] = dict.fromkeys(faults)  # A broken module in lib/ fails in every file that imports it.
@@ -48,6 +50,7 @@ def load_application(
         folder=folder,
         root=Binder(folder, files, framework).bind(declarations, plan.mode),
         tools={tool.name: tool.value.function for tool in declarations.tools if tool.value.function},
+        background=background,
         hooks=hooks,
         extensions=Extensions(extensions),
         output_policy=_output_policy(hooks, folder),

@@ -27,6 +27,11 @@ def current_invocation() -> "Invocation":
     return invocation
 
 
+def invocation_if_any() -> "Invocation | None":
+    """None outside any invocation. Code that has outlived its own is still refused."""
+    return _current.get() and current_invocation()
+
+
 @contextmanager
 def inside(invocation: "Invocation") -> Iterator[None]:
     token = _current.set(invocation)

@@ -91,6 +91,8 @@ def _manifest(build: Build, entries: list[FileEntry]) -> Manifest:
             },
             "interfaces": {"cli": plan.cli},
             "extensions": [extension.model_dump(exclude={"path"}) for extension in plan.extensions],
+            "tasks": build.described["tasks"],
+            "crons": build.described["crons"],
             "files": entries,
         }
     ).with_digest()

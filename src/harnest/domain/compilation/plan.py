@@ -97,3 +97,7 @@ class ApplicationPlan(_Part):
     plugin_servers: tuple[PluginServer, ...] = ()
     tasks: tuple[Source, ...] = ()
     crons: tuple[Source, ...] = ()
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self.tasks or self.crons)

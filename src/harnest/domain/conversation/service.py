@@ -147,8 +147,8 @@ class Conversations:
             if not 0 < len(key) <= MAX_ID_LENGTH:
                 detail = f"Idempotency-Key must have 1 to {MAX_ID_LENGTH} characters"
                 raise InvalidRequest.at("Idempotency-Key", detail)
-            name = _digest(caller.user_id, key)  # Two requests with one key collide on the turn's id.
-            fingerprint = _digest(request.input, request.session_id, request.metadata, request.attachments)
+            name = digest(caller.user_id, key)  # Two requests with one key collide on the turn's id.
+            fingerprint = digest(request.input, request.session_id, request.metadata, request.attachments)
         record = TurnRecord(
             id=f"resp_{name}",
             user_id=caller.user_id,
@@ -207,5 +207,5 @@ class Conversations:
             await self._waits.displace(user_id, session_id)
 
 
-def _digest(*values: Any) -> str:
+def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()[:32]

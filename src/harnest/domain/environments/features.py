@@ -19,6 +19,7 @@ PACKAGES: dict[str, tuple[str, ...]] = {
     "litellm": ("litellm>=1.80,<2",),
     "mcp": ("mcp>=2.4,<3",),
     "redis": ("redis>=6,<8",),
+    "tasks": ("dbos>=3.9,<4", "tzdata"),
     "vertex-metric": ("google-adk[eval]>=2.8,<3",),
 }
 
@@ -42,6 +43,7 @@ def features_of(project: Project) -> frozenset[str]:
         "litellm": _has_other_providers(nodes, calls)
         or (plan.framework == "adk" and _names_a_provider(calls)),
         "mcp": bool(plan.plugin_servers) or any(agent.mcp for agent in plan.root.walk()),
+        "tasks": plan.has_tasks,
     }
     if None in project.modules.values():  # a file in a newer Python than ours may use any of Harnest's own
         present |= {"litellm": True, "mcp": True}

@@ -16,6 +16,7 @@ from harnest.domain.project.templates import capabilities as templates
 Model = Mapping[str, str]
 """How a new agent gets its model: an import, and an expression."""
 
+DEFAULT_SCHEDULE = "0 9 * * *"
 SHARED_MODEL_FILE = "lib/model.py"
 SHARED_MODEL = {"model_import": "from harnest.lib.model import choose_model", "model": "choose_model()"}
 UNSHARED_MODEL = {
@@ -68,6 +69,7 @@ KINDS = {
     "sandbox": Kind("sandbox/$name.py", templates.SANDBOX),
     "lifecycle": Kind("lifecycle/$name.py", templates.LIFECYCLE),
     "context": Kind("lifecycle/$name.py", templates.CONTEXT),
+    "task": Kind("tasks/$name.py", templates.TASK),
 }
 FOLDER_SUBAGENT = Kind(f"subagents/$name/{AGENT_FILE}", templates.SUBAGENT)
 
@@ -112,6 +114,18 @@ class HttpEndpoint:
             headers=f"        headers={_literal(header)},\n" if self.token_env else "",
         )
         return {f"mcp/{name}.py": source}
+
+
+def cron_files(name: str, schedule: str, timezone: str) -> dict[str, str]:
+    from harnest.domain.tasks.timetable import numeric_expression, require_timezone
+
+    name = python_name(name)
+    numeric_expression(schedule)
+    require_timezone(timezone)
+    source = Template(templates.CRON).substitute(
+        name=name, schedule=_literal(schedule), timezone=_literal(timezone)
+    )
+    return {f"cron/{name}.py": source}
 
 
 def _literal(value: str | dict[str, str]) -> str:

@@ -9,10 +9,12 @@ from harnest.domain.extensions.starter import extension_files
 from harnest.domain.files import Files
 from harnest.domain.project import layout
 from harnest.domain.project.capabilities import (
+    DEFAULT_SCHEDULE,
     FOLDER_SUBAGENT,
     SHARED_MODEL,
     SHARED_MODEL_FILE,
     UNSHARED_MODEL,
+    cron_files,
     python_name,
 )
 from harnest.domain.project.capabilities import KINDS as KINDS
@@ -62,8 +64,14 @@ class Scaffolds:
         chosen = FOLDER_SUBAGENT if folder and kind == "subagent" else KINDS[kind]
         return self._additions(before, chosen.files(name, model), owner)
 
-    def mcp_client(self, root: Path, name: str, endpoint: HttpEndpoint, owner: str = "") -> list[Write]:
+    def mcp_client(
+        self, root: Path, name: str, endpoint: HttpEndpoint, cron_files, DEFAULT_SCHEDULE, owner: str = ""
+    ) -> list[Write]:
         return self._additions(self._inspect(root), endpoint.files(name), owner)
+
+    def cron(self, root: Path, name: str, schedule: str | None = None, timezone: str = "UTC") -> list[Write]:
+        files = cron_files(name, DEFAULT_SCHEDULE if schedule is None else schedule, timezone)
+        return self._additions(self._inspect(root), files)
 
     def extension(self, root: Path, name: str, capabilities: Iterable[str] = ()) -> list[Write]:
         return self._additions(self._inspect(root), extension_files(name, capabilities))

@@ -54,6 +54,8 @@ class Builder:
         """Returns the files written, with the capability's own first."""
         if kind == "eval":
             writes = self._scaffolds.eval(root, name, DEFAULT_METRIC)
+        elif kind == "cron":
+            writes = self._scaffolds.cron(root, name)
         else:
             writes = self._scaffolds.capability(root, kind, name, self.owner_folder(root, owner), folder=True)
         self._edits.apply(root, writes)

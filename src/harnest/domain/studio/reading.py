@@ -68,7 +68,8 @@ class Module:
             self.text(self.argument(node, "description")) or self.summary(), getattr(node, "lineno", None)
         )
         for keyword, label in (FIELDS | {"schedule": "Schedule", "sandboxes": "Sandboxes"}).items():
-            if given := self.argument(node, keyword):
+            position = 0 if (self.callee(node), keyword) == ("Cron", "schedule") else None
+            if given := self.argument(node, keyword, position):
                 details.facts[label] = self._model(given) if keyword == "model" else shown(given)
         return details
 

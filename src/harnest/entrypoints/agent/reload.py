@@ -3,17 +3,19 @@
 import os
 import socket
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from harnest.adapters.models.through_litellm import import_litellm
 from harnest.domain.conversation.settings import resolve_settings
+from harnest.domain.files import Files
 from harnest.entrypoints.agent.lifetime import until_exit
-from harnest.entrypoints.agent.serve import log_loss
+from harnest.entrypoints.agent.serve import log_loss, serve_agent
 from harnest.entrypoints.agent.workers import START_SECONDS, Work, Worker
 from harnest.entrypoints.containers.agent import AgentContainer
-from harnest.entrypoints.server.serve import serve
+from harnest.entrypoints.playground.mounting import Pages
 
 # What a server imports as it starts, and would otherwise import again after every edit.
 EVERY_BUILD = (
@@ -31,6 +33,13 @@ class _Builds:
         self._work: Work | None = None
         self._workers: list[Worker] = []
         """The last one serves; any before it are finishing their turns."""
+        self._shared_folder: Path | None = None
+        self._cleanup = ExitStack()
+
+    def shared_folder(self, files: Files) -> Path:
+        """Through which a build shows the traces of those before it."""
+        self._shared_folder = self._shared_folder or self._cleanup.enter_context(files.temporary_folder())
+        return self._shared_folder
 
     def replace(self, work: Work) -> None:
         worker = Worker(work)
@@ -52,6 +61,7 @@ class _Builds:
             worker.stop()
         for worker in self._workers:
             worker.wait()
+        self._cleanup.close()
 
 
 _builds = _Builds()
@@ -59,15 +69,22 @@ until_exit.callback(_builds.stop)
 
 
 def replace(
-    container: AgentContainer, listener: int, http: Mapping[str, Any], announce: bool, features: list[str]
+    container: AgentContainer,
+    listener: int,
+    http: Mapping[str, Any],
+    announce: bool,
+    features: list[str],
+    pages: Pages | None,
 ) -> None:
     """Returns once the new build accepts connections. If it cannot start, the one before goes on."""
     settings = resolve_settings(container.plan().server, os.environ, **http)
     os.set_inheritable(listener, False)
     _import_ahead(features)
+    shared = _builds.shared_folder(container.files())
 
     def work(ready: Callable[[], None]) -> None:
-        serve(container, settings, listener=socket.socket(fileno=listener), ready=ready, announce=announce)
+        bound = socket.socket(fileno=listener)
+        serve_agent(container, settings, pages, shared, listener=bound, ready=ready, announce=announce)
 
     _builds.replace(work)
 
@@ -82,5 +99,7 @@ def _import_ahead(features: list[str]) -> None:
             import_module(module)
         if "mcp" in features:
             import_module("harnest.adapters.mcp.link")
+        if "tasks" in features:
+            import_module("harnest.adapters.queues.dbos")
         if "litellm" in features:
             import_litellm()

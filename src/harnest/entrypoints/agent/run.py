@@ -5,7 +5,8 @@ import json
 import logging
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from harnest.domain.conversation.service import Conversations
 from harnest.domain.conversation.settings import size_text
 from harnest.domain.errors import HarnestError, RunFailed
 from harnest.domain.models.messages import Attachment
+from harnest.domain.tasks.errors import TaskCancelledError, TaskFailedError
 from harnest.domain.turn.record import Wait
 from harnest.entrypoints.agent.outputs import OUTPUTS, Output
 from harnest.entrypoints.agent.streams import results_only
@@ -59,7 +61,7 @@ async def _converse(
     session: str | None,
     files: Sequence[Attachment],
 ) -> None:
-    async with running(container) as conversations:
+    async with running(container) as conversations, _finishing_tasks(container):
         if session is not None:
             try:
                 await conversations.sessions.get(ANONYMOUS, session)
@@ -67,6 +69,21 @@ async def _converse(
                 raise HarnestError(f"there is no session {session!r}") from None
         caller = _Caller(container, conversations, output, session or f"local_{uuid.uuid4().hex}", files)
         await (caller.chat() if message is None else caller.send(message))
+
+
+@asynccontextmanager
+async def _finishing_tasks(container: AgentContainer) -> AsyncIterator[None]:
+    """There may be no server to run the tasks that the turns deferred."""
+    if not container.plan().has_tasks:
+        yield
+        return
+    with container.tasks().noting() as deferred:
+        yield
+        if deferred:
+            note("Finishing the deferred tasks. Ctrl-C leaves them in the queue.")
+        for handle in deferred:  # It grows if they defer others.
+            with suppress(TaskCancelledError, TaskFailedError):  # The log has a failure's cause.
+                await handle.result()
 
 
 @dataclass

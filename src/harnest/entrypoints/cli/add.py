@@ -55,6 +55,29 @@ _from_template(
 )
 _from_template("lifecycle", "A hook around turns, model calls or tool calls.")
 _from_template("context", "A value that tools read, made for each invocation.")
+_from_template("task", "Work that tools and hooks defer to the background.")
+
+
+@command.command("cron")
+@click.argument("name")
+@click.option("--schedule", help="Minute, hour, day, month and weekday. By default, daily at 9:00.")
+@click.option("--timezone", default="UTC", show_default=True, help="An IANA name.")
+@click.option("--dynamic", is_flag=True, hidden=True)
+@project_option
+@pass_application
+def add_cron(
+    app: Application, name: str, schedule: str | None, timezone: str, dynamic: bool, root: Path
+) -> None:
+    """Work that a server runs on a schedule.
+
+    \b
+    harnest add cron digest --schedule "0 9 * * mon-fri" --timezone Europe/Paris
+    """
+    from harnest.domain.tasks.timetable import PER_USER_SCHEDULES
+
+    if dynamic:
+        raise click.UsageError(f"--dynamic: {PER_USER_SCHEDULES}")
+    apply_and_list(app, root, app.container.scaffolds().cron(root, name, schedule, timezone))
 
 
 @command.command("mcp")

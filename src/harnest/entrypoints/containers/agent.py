@@ -1,6 +1,6 @@
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,11 +45,29 @@ class AgentContainer(BaseContainer):
     limits = singleton("domain.conversation.limits:Limits")
     conversations = singleton("domain.conversation.service:Conversations", runtime, store, limits)
 
+    task_database = singleton("domain.tasks.stores:choose_task_database", application, database)
+    queue = singleton("adapters.queues.dbos:DbosQueue", task_database, plan.provided.name)
+    tasks = singleton("domain.tasks.service:Tasks", runtime, conversations, queue)
+
 
 @asynccontextmanager
-async def running(container: AgentContainer) -> AsyncIterator["Conversations"]:
+async def running(container: AgentContainer, *, schedules: bool = False) -> AsyncIterator["Conversations"]:
     """Start the application, and stop it in reverse order. Tests, evals, `run` and `serve` all come here."""
     container.application()  # A project's own faults come before any complaint about its surroundings.
     with closing(container.tracer()):
-        async with container.store(), container.runtime(), container.conversations() as conversations:
+        async with (
+            container.store(),
+            container.runtime(),
+            container.conversations() as conversations,
+            _working(container, schedules),
+        ):
             yield conversations
+
+
+def _working(container: AgentContainer, schedules: bool) -> AbstractAsyncContextManager[None]:
+    if not container.plan().has_tasks:
+        return nullcontext()
+    if container.database.overridden and not container.task_database.overridden:
+        container.task_database.override(container.database)  # A throw-away store holds the tasks too.
+    working: AbstractAsyncContextManager[None] = container.tasks().working(schedules=schedules)
+    return working

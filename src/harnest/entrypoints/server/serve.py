@@ -42,6 +42,10 @@ def serve(
     container.limits.override(Limits.of(settings))
     if replicated and isinstance(container.database(), MemoryStore):
         raise HarnestError("Workers cannot share a MemoryStore. Remove the storage factory to use SQLite.")
+    if replicated and container.plan().has_tasks and isinstance(container.task_database(), MemoryStore):
+        raise HarnestError(
+            "Workers cannot share a MemoryTaskStore. Remove the storage factory to use SQLite."
+        )
     _allow_many_connections()
 
     def on_ready() -> None:
@@ -51,7 +55,7 @@ def serve(
             ready()
 
     async def main() -> bool:
-        async with running(container) as conversations:
+        async with running(container, schedules=True) as conversations:
             config.app = create_app(container, settings, routes(container) if routes else ())
             server = DrainingServer(config, conversations, settings.http.drain_seconds, on_ready)
             await server.serve([bound])
@@ -109,4 +113,7 @@ def _banner(container: AgentContainer, settings: ServerSettings, address: str) -
     lines = [f"Serving {container.plan().name} at {address}"]
     if settings.openapi:
         lines += [f"  API docs  {address}/docs", f"  OpenAPI   {address}/openapi.json"]
-    return "\n".join([*lines, f"  Sessions  {container.store().location}"])
+    lines.append(f"  Sessions  {container.store().location}")
+    if container.plan().has_tasks:
+        lines.append(f"  Tasks     {container.queue().location}")
+    return "\n".join(lines)

@@ -24,6 +24,8 @@ const ADDABLE = {
     example: "customer",
     owned: false,
   },
+  task: { ...KINDS.task, hint: "Work done in the background", example: "send_report", owned: false },
+  cron: { ...KINDS.cron, hint: "Work done at set times", example: "daily_digest", owned: false },
   eval: { ...KINDS.eval, hint: "Cases that score the agent", example: "greetings", owned: false },
 };
 type Addable = keyof typeof ADDABLE;

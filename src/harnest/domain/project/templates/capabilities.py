@@ -72,6 +72,31 @@ def provide_$name():
     return {"started_at": datetime.now(UTC)}
 '''
 
+TASK = '''\
+from harnest import context
+from harnest.task import task
+
+
+# From a tool or hook:
+#     from harnest.tasks.$name import $name
+#     handle = await $name.defer(subject="...")
+@task(max_retries=3)
+async def $name(subject: str) -> str:
+    """Say here what the task does. It may run more than once, so make it safe to repeat."""
+    return f"Handled {subject} for {context.user_id}."
+'''
+
+CRON = '''\
+from harnest.cron import cron
+from harnest.logging import get_logger
+
+
+@cron($schedule, timezone=$timezone)
+async def $name() -> None:
+    """Say here what the schedule does. Only a server runs it, and `context.agent` reaches the agent."""
+    get_logger("$name").info("cron.ran")
+'''
+
 MCP_CLIENT = """\
 from harnest.mcp import MCPClient
 

@@ -1,0 +1,215 @@
+"""The queue port on DBOS, whose calls block and so are made off the event loop."""
+
+import asyncio
+import logging
+import sqlite3
+import threading
+import time
+import uuid
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import error as dbos_errors
+from sqlalchemy.exc import SQLAlchemyError
+
+from harnest.adapters.queues.databases import SystemDatabase, opened
+from harnest.adapters.queues.retention import forget_old_jobs
+from harnest.adapters.queues.schedules import queue_missed_first_ticks, store_schedules
+from harnest.adapters.queues.takeover import BEAT_SECONDS, Takeover
+from harnest.adapters.queues.workflows import JOB, JobFailed, Workflows
+from harnest.domain.authoring.logs import get_logger
+from harnest.domain.conversation.databases import Database
+from harnest.domain.errors import HarnestError
+from harnest.domain.tasks.errors import TaskUnavailableError
+from harnest.domain.tasks.ports import Attempt, Job, JobState, Schedule, Status
+from harnest.domain.tasks.worker import QUEUE_SLOTS
+
+FORMAT_VERSION = 1
+"""Of the stored workflows. DBOS skips other versions' work, so it must not follow the agent's code."""
+POLL_SECONDS = 0.5
+SLOT_FREED_SECONDS = 0.02
+STOP_SECONDS = 5
+FORGET_SECONDS = 3600
+FAILURES = (dbos_errors.DBOSException, SQLAlchemyError, sqlite3.Error, OSError)
+STATUSES: dict[str, Status] = {
+    "DELAYED": "queued",
+    "ENQUEUED": "queued",
+    "PENDING": "running",
+    "SUCCESS": "succeeded",
+    "CANCELLED": "cancelled",
+}
+
+T = TypeVar("T")
+log = get_logger("tasks")
+
+
+class DbosQueue:
+    """Each task and schedule has a DBOS queue of its own, and a process listens to those that it has.
+
+    So during an upgrade an old replica takes no job that only the new code can run.
+    """
+
+    _client: DBOSClient
+
+    def __init__(self, database: Database, agent: str) -> None:
+        self.location = ""
+        self._database = database
+        self._application = f"harnest-{agent}"
+        self._executor = uuid.uuid4().hex  # With DBOS's shared default, a new process reruns live work.
+
+    @asynccontextmanager
+    async def working(
+        self, attempt: Attempt, tasks: Collection[str], schedules: Sequence[Schedule] | None
+    ) -> AsyncIterator[None]:
+        workflows = Workflows(attempt, schedules or (), self._wake_soon)
+        started = ExitStack()
+        starting = asyncio.create_task(asyncio.to_thread(self._start, started, workflows, tasks, schedules))
+        try:
+            await asyncio.shield(starting)
+            yield
+        finally:
+            await asyncio.wait([starting])  # A thread cannot be interrupted.
+            await asyncio.to_thread(started.close)
+            await workflows.unwind()
+
+    async def put(self, job: Job, delay: float) -> None:
+        options = EnqueueOptions(workflow_name=JOB, queue_name=self._task_queue(job.task), workflow_id=job.id)
+        if delay:
+            options["delay_seconds"] = delay
+        await _call(lambda: self._client.enqueue(options, asdict(job)))
+        self._wake(job.task)
+
+    async def state(self, id: str) -> JobState | None:
+        found = await _call(lambda: self._client.list_workflows(workflow_ids=[id], name=JOB))
+        if not found or found[0].application_name != self._application or found[0].input is None:
+            return None
+        workflow, job = found[0], Job(**found[0].input["args"][0])
+        status, cause = STATUSES.get(workflow.status, "failed"), None
+        if status == "failed":
+            cause = getattr(workflow.error, "message", "The processes that ran it kept stopping")
+        return JobState(
+            task=job.task, user_id=job.user_id, status=status, result=workflow.output, cause=cause
+        )
+
+    async def cancel(self, id: str) -> None:
+        await _call(lambda: self._client.cancel_workflow(id))
+
+    def _start(
+        self,
+        started: ExitStack,
+        workflows: Workflows,
+        tasks: Collection[str],
+        schedules: Sequence[Schedule] | None,
+    ) -> None:
+        by_queue = {f"{self._application}.cron.{schedule.name}": schedule for schedule in schedules or ()}
+        queues = [*map(self._task_queue, tasks), *by_queue]
+        _join_our_logs()
+        try:
+            database = started.enter_context(opened(self._database))
+            self.location = database.location
+            self._client = self._open_client(database)
+            started.callback(self._client.destroy)
+            queue_missed_first_ticks(self._client)
+            takeover = Takeover(self._client, self._executor)
+            started.callback(DBOS.destroy, destroy_registry=True)
+            DBOS(config=self._config(database))
+            tick = workflows.register()
+            DBOS.listen_queues(queues)
+            DBOS.launch()
+            started.callback(self._keep_up(takeover, workflows))
+            for queue in queues:
+                DBOS.register_queue(queue, worker_concurrency=QUEUE_SLOTS, polling_interval_sec=POLL_SECONDS)
+            if schedules is not None:
+                store_schedules(by_queue, tick)
+        except FAILURES as error:
+            raise HarnestError(f"The task database cannot be opened: {_cause(error)}") from None
+
+    def _open_client(self, database: SystemDatabase) -> DBOSClient:
+        """Unlike DBOS's own calls, a client's can fail while the database is away, rather than wait."""
+        return DBOSClient(
+            system_database_engine=database.engine,
+            dbos_system_schema=database.schema,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=self._application,
+            retry_connection_errors=False,
+        )
+
+    def _config(self, database: SystemDatabase) -> DBOSConfig:
+        return DBOSConfig(
+            name=self._application,
+            application_version=f"{self._application}.{FORMAT_VERSION}",
+            executor_id=self._executor,
+            system_database_engine=database.engine,
+            dbos_system_schema=database.schema,
+            run_migrations=database.may_migrate,
+            serializer=DBOSPortableJSONSerializer(),  # The default is pickle.
+            use_listen_notify=False,
+            notification_listener_polling_interval_sec=0.1,  # Unused, but a stop waits for its sleep.
+            scheduler_polling_interval_sec=5,
+            enable_otlp=False,
+            log_level="WARNING",
+        )
+
+    def _keep_up(self, takeover: Takeover, workflows: Workflows) -> Callable[[], None]:
+        """In a thread, so that a task that blocks the event loop is not taken for dead. Returns the stop."""
+        stopping = threading.Event()
+
+        def chores() -> None:
+            forget_at, pause = 0.0, 0.0
+            while not stopping.wait(pause):
+                pause = BEAT_SECONDS
+                with suppress(*FAILURES):  # DBOS's own threads are saying that the database is away.
+                    takeover.beat()
+                    if time.monotonic() >= forget_at and not forget_old_jobs(self._client):
+                        forget_at = time.monotonic() + FORGET_SECONDS
+
+        def stop() -> None:
+            stopping.set()
+            thread.join()
+            DBOS.destroy(workflow_completion_timeout_sec=STOP_SECONDS if workflows.active else 0)
+            with suppress(*FAILURES):
+                takeover.release()
+
+        thread = threading.Thread(target=chores, name="harnest-task-upkeep", daemon=True)
+        thread.start()
+        return stop
+
+    def _task_queue(self, task: str) -> str:
+        return f"{self._application}.tasks.{task}"
+
+    def _wake(self, task: str) -> None:
+        with suppress(dbos_errors.DBOSException):  # It is stopping.
+            DBOS.wake_queue(self._task_queue(task))
+
+    def _wake_soon(self, task: str) -> None:
+        """A backlog must not wait for the next poll, and DBOS frees a slot only once the end is saved."""
+        asyncio.get_running_loop().call_later(SLOT_FREED_SECONDS, self._wake, task)
+
+
+async def _call(work: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(work)
+    except FAILURES as error:
+        log.error("task.store_unavailable", cause=_cause(error))  # It may name hosts, so only the log has it.
+        raise TaskUnavailableError("The task database is unavailable") from None
+
+
+def _cause(error: BaseException) -> str:
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def _join_our_logs() -> None:
+    """Finding no handler, DBOS would add one with a format of its own."""
+    logger = logging.getLogger("dbos")
+    if not logger.handlers:
+        logger.addHandler(logging.NullHandler())
+        logger.addFilter(_is_news)
+
+
+def _is_news(record: Any) -> bool:
+    """Harnest reports a failed job, and a failed start, in its own words."""
+    is_job_failure = bool(record.exc_info) and isinstance(record.exc_info[1], JobFailed)
+    return not (is_job_failure or record.getMessage().startswith("DBOS failed to launch"))

@@ -1,0 +1,62 @@
+"""Keeping DBOS's stored schedules equal to the declared ones, and judging their ticks."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from croniter import croniter
+from dbos import DBOS, DBOSClient, ScheduleInput
+from sqlalchemy.exc import DatabaseError
+
+from harnest.domain.tasks.ports import Schedule
+
+MAX_CATCH_UP = 100
+
+
+def queue_missed_first_ticks(client: DBOSClient) -> None:
+    """DBOS catches up only from a tick that it has fired. Call this before it starts, and fires one."""
+    with suppress(DatabaseError):  # At the very first start, there are no tables yet.
+        for row in client.list_schedules():
+            if row["last_fired_at"] is None:
+                since = datetime.fromisoformat(row["context"]["since"])
+                client.backfill_schedule(row["schedule_name"], since, datetime.now(UTC))
+
+
+def store_schedules(declared: Mapping[str, Schedule], workflow: Callable[..., Any]) -> None:
+    """`declared` is by the name of the queue that takes a schedule's ticks, which is also its own."""
+    now = datetime.now(UTC)
+    stored = {row["schedule_name"]: row for row in DBOS.list_schedules()}
+    for name, row in list(stored.items()):
+        schedule = declared.get(name)
+        if not schedule or (row["schedule"], row["cron_timezone"]) != (
+            schedule.expression,
+            schedule.timezone,
+        ):
+            DBOS.delete_schedule(name)  # New times have no past to catch up on.
+            del stored[name]
+    DBOS.apply_schedules(
+        [
+            ScheduleInput(
+                schedule_name=name,
+                workflow_fn=workflow,
+                schedule=schedule.expression,
+                cron_timezone=schedule.timezone,
+                context={"name": schedule.name, "since": now.isoformat()},
+                automatic_backfill=True,
+                queue_name=name,
+            )
+            for name, schedule in declared.items()
+            if name not in stored
+        ]
+    )
+
+
+def is_due(schedule: Schedule, tick: datetime, now: datetime) -> bool:
+    """False for all but the latest missed ticks, and for a fixed hour's repeat when clocks go back."""
+    local = tick.astimezone(ZoneInfo(schedule.timezone))
+    if local.fold and schedule.expression.split()[-4] != "*":
+        return False
+    later = croniter(schedule.expression, local, second_at_beginning=True)
+    return any(later.get_next(float) > now.timestamp() for _ in range(MAX_CATCH_UP))

@@ -1,0 +1,1 @@
+"""Background work: `@task` and `@cron`, over a durable queue."""
