@@ -246,3 +246,31 @@ def test_skills_are_listed_and_loaded(on_both):
     assert seen.offered() == ["list_skills", "load_skill", "load_skill_resource"]
     assert seen.results()[0].endswith("Be kind.\n")
     assert "none" in seen.sent()[-1][1]
+
+
+@pytest.mark.parametrize(
+    ("body", "result"),
+    [("return map(str, [1, 2])", ["1", "2"]), ("return {'rows': (n for n in [1, 2])}", {"rows": [1, 2]})],
+)
+def test_a_lazy_result_is_read_once(on_both, body, result):
+    files = {"tools/rows.py": source(f"@tool(description='Rows.')\ndef rows(): {body}")}
+
+    assert on_both(files, [call("rows"), "Done"]).results() == [result]
+
+
+def test_a_tool_whose_own_task_was_cancelled_has_failed_like_any_other(on_both):
+    tool = source('''
+        @tool
+        async def fetch():
+            """Fetch."""
+            task = asyncio.create_task(asyncio.sleep(60))
+            task.cancel()
+            await task
+    ''')
+    seen = on_both({"tools/fetch.py": tool}, [call("fetch"), "Sorry"])
+
+    assert (seen.results(), seen.last.text) == ([{"error": "The tool failed (CancelledError)."}], "Sorry")
+
+
+def test_any_identifier_names_an_agent(on_both):
+    assert on_both({"agent.py": source("root_agent = Agent('_9', MODEL)")}, ["Hi"]).last.text == "Hi"

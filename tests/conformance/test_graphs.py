@@ -141,7 +141,7 @@ def test_a_graph_resumes_at_its_guarded_tool_with_typed_values(on_both):
 
     seen = on_both(files, [], scenario)
 
-    assert (seen.last.text, seen.notes) == ("A7 refunded on day 2", ["looked up", "refund A7 5.0"])
+    assert (seen.last.text, seen.notes) == ("A7 refunded on day 2", ["looked up", "refund A7 5"])
 
 
 def test_a_failing_node_lets_its_sibling_finish_then_fails_the_turn(on_both):
@@ -170,3 +170,47 @@ def test_an_output_that_breaks_the_schema_fails_the_turn(on_both):
     """)
 
     assert isinstance(on_both(files, []).last.exception, StructuredOutputError)
+
+
+@pytest.mark.parametrize("name", ["run", "user", "flow", "café"])
+def test_any_identifier_names_a_node(on_both, name):
+    edges = f"[Edge(START, 'a'), Edge('a', {name!r}, route=1), Edge({name!r}, 'b')]"
+    nodes = f"{{'a': lambda text: Event(route=len(text)), {name!r}: str.upper, 'b': lambda text: text + '!'}}"
+    seen = on_both(graph(f"root_agent = Graph('flow', {nodes}, {edges})"), [], ["x", "no"])
+
+    assert [response.text for response in seen.responses] == ["X!", ""]
+
+
+def test_a_node_that_two_branches_reach_runs_for_each_and_the_result_does_not_depend_on_their_pace(on_both):
+    files = graph("""
+        async def slow(text):
+            await asyncio.sleep(0.05)
+            return "slow"
+
+        def end(text):
+            NOTES.append(text)
+            return text
+
+        root_agent = Graph(
+            "flow",
+            {"slow": slow, "a": str.strip, "b": lambda: "long", "end": end},
+            [Edge(START, "slow"), Edge(START, "a"), Edge("a", "b"), Edge("b", "end"), Edge("slow", "end")],
+        )
+    """)
+    seen = on_both(files, [], ordered=False)
+
+    assert (sorted(seen.notes), seen.last.text) == (["long", "slow"], "long")
+
+
+@pytest.mark.parametrize("body", ["raise SystemExit(2)", "raise asyncio.CancelledError"])
+def test_a_node_that_exits_fails_only_its_turn(on_both, body):
+    files = graph(f"async def a(): {body}\nroot_agent = Graph('flow', {{'a': a}}, [Edge(START, 'a')])")
+
+    assert on_both(files, []).last.failure.reason == "agent_error"
+
+
+def test_a_lazy_output_reaches_the_next_node(on_both):
+    nodes = "{'a': lambda text: map(len, text.split()), 'b': lambda sizes: sum(sizes)}"
+    files = graph(f"root_agent = Graph('flow', {nodes}, [Edge(START, 'a'), Edge('a', 'b')])")
+
+    assert on_both(files, [], "one three").last.result == 8

@@ -61,7 +61,7 @@ def test_a_running_sibling_finishes_before_the_turn_waits(on_both):
 
     seen = on_both(files, [[call("slow"), call("refund", order="a")], "Done"], scenario)
 
-    assert seen.notes == ["slow", "refund a 5.0"]
+    assert seen.notes == ["slow", "refund a 5"]
 
 
 def test_each_guarded_call_needs_its_own_approval(on_both):
@@ -73,7 +73,7 @@ def test_each_guarded_call_needs_its_own_approval(on_both):
 
     seen = on_both(REFUND, [[call("refund", order="a"), call("refund", order="b")], "One refund"], scenario)
 
-    assert (seen.notes, seen.last.text) == (["refund a 5.0"], "One refund")
+    assert (seen.notes, seen.last.text) == (["refund a 5"], "One refund")
 
 
 def test_a_subagents_tool_is_guarded_too(on_both):
@@ -91,7 +91,7 @@ def test_a_subagents_tool_is_guarded_too(on_both):
     script = [call("transfer_to_agent", agent_name="billing"), call("refund", order="a"), "Refunded"]
     seen = on_both(files, script, scenario)
 
-    assert (seen.notes, seen.last.text) == (["refund a 5.0"], "Refunded")
+    assert (seen.notes, seen.last.text) == (["refund a 5"], "Refunded")
     assert [event["activity"] for event in seen.events("agent_activity")] == [
         "started",
         "handoff",
@@ -153,3 +153,39 @@ def test_a_block_and_a_guarded_function_called_by_a_tool_ask_first(on_both, appr
     seen = on_both(files, [call("wipe"), "Wiped"], scenario)
 
     assert (seen.last.status, seen.notes) == (status, ["planned", "erased b"] if approved else ["planned"])
+
+
+def test_an_approved_call_gets_the_arguments_that_any_call_would(on_both):
+    tool = source('''
+        from typing import Annotated
+        from pydantic import AfterValidator, SecretStr
+
+        @tool
+        @require_human_approval(message="Pay {cents}?")
+        def pay(cents: Annotated[int, AfterValidator(lambda euros: euros * 100)], pin: SecretStr, note: str = None):
+            """Pay."""
+            NOTES.append([cents, pin.get_secret_value(), note])
+    ''')
+
+    async def scenario(chat):
+        assert (await chat.say("Pay")).wait.message == "Pay 300?"
+        await chat.decide()
+
+    seen = on_both({"tools/pay.py": tool}, [call("pay", cents=3, pin="12"), "Paid"], scenario)
+
+    assert seen.notes == [[300, "12", None]]
+
+
+def test_a_hook_changes_one_argument_and_a_loose_default_stays(on_both):
+    files = {
+        "tools/find.py": source(
+            "@tool(description='Find.')\ndef find(n: int, tag: str = None): return [n, tag]"
+        ),
+        "lifecycle/cap.py": source("""
+            @lifecycle.tool.before
+            def cap(ctx, request):
+                return ctx.next(dataclasses.replace(request, kwargs=request.kwargs | {"n": 10}))
+        """),
+    }
+
+    assert on_both(files, [call("find", n=99), "Found"]).results() == [[10, None]]

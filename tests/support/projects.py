@@ -8,6 +8,7 @@ from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.identity import ANONYMOUS
 from harnest.domain.project.service import Projects
 from harnest.entrypoints.containers.agent import AgentContainer, running
+from harnest.entrypoints.server.wire import message_json
 
 FRAMEWORKS = ("adk", "langgraph")
 
@@ -106,6 +107,11 @@ class Chat:
 
     async def transcript(self):
         return await self.conversations.sessions.transcript(ANONYMOUS, self.session_id)
+
+    async def messages(self):
+        """The transcript as a caller reads it."""
+        page = await self.conversations.sessions.messages(ANONYMOUS, self.session_id)
+        return [message_json(entry, self.session_id, tool_activity=True) for entry in page.items]
 
     async def _finish(self, run):
         async with run:

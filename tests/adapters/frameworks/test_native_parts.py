@@ -134,7 +134,7 @@ def test_a_framework_extension_changes_calls_once_even_across_a_wait(converse, f
         None,
         '{"wrapped": "refunded"}',
     ]
-    assert NOTES == ["model", "add 1 1", "add", "model", "refund a 5.0", "refund", "model"]
+    assert NOTES == ["model", "add 1 1", "add", "model", "refund a 5", "refund", "model"]
 
 
 def test_an_adk_plugin_may_answer_before_the_agent(converse):
@@ -178,3 +178,53 @@ def test_the_targets_are_the_frameworks_own_objects(tmp_path):
     ]:
         assert isinstance(compiled, CompiledStateGraph)
         assert compiled.name == name
+
+
+REDACTING = {
+    "adk": """
+from google.adk.plugins.base_plugin import BasePlugin
+from google.genai import types
+
+class Redact(BasePlugin):
+    async def on_user_message_callback(self, *, invocation_context, user_message):
+        text = user_message.parts[0].text.replace("ann@example.com", "[REDACTED_EMAIL]")
+        return types.Content(role="user", parts=[types.Part(text=text)])
+
+    async def after_tool_callback(self, *, result, **call):
+        return "[REDACTED_EMAIL]"
+
+@lifecycle.framework_extension
+def redact():
+    return Redact("redact")
+""",
+    "langgraph": """
+import re
+from langchain.agents.middleware import before_model
+
+@before_model
+def _redact(state, runtime):
+    last = state["messages"][-1]
+    return {"messages": [last.model_copy(update={"content": re.sub(r"\\w+@\\S+", "[REDACTED_EMAIL]", last.text)})]}
+
+@lifecycle.framework_extension
+def redact():
+    return _redact
+""",
+}
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_what_an_extension_took_out_of_a_message_stays_out_in_later_turns(converse, framework):
+    files = {
+        "lifecycle/redact.py": source(REDACTING[framework]),
+        "tools/owner.py": source("@tool(description='Owner.')\ndef owner(): return 'bob@example.com'"),
+    }
+
+    async def scenario(chat):
+        await chat.say("I am ann@example.com")
+        await chat.say("Thanks")
+
+    _, requests = converse(framework, files, [call("owner"), "Ok", "Bye"], scenario)
+
+    assert requests[-1][1] == ("user", "I am [REDACTED_EMAIL]")
+    assert "example.com" not in repr(requests)

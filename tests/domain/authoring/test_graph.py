@@ -32,6 +32,7 @@ def test_a_graph_is_valid_exactly_when_its_edges_are_known_distinct_and_reach_ev
     [
         (lambda: Graph("flow", {"first": str}, [Edge(START, "frist")]), "Did you mean 'first'"),
         (lambda: Graph("user", {"a": str}, [Edge(START, "a")]), "cannot be 'user'"),
+        (lambda: Graph("flow", {"__end__": str}, []), "cannot name a node"),
         (lambda: Graph("flow", {"START": str}, []), "cannot name a node"),
         (
             lambda: Graph("flow", {"a": str, "j": Join()}, [Edge(START, "a"), Edge("a", "j", 1)]),

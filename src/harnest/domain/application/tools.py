@@ -99,6 +99,7 @@ class _Parameters:
                     f"A model passes arguments by name, so {function.__name__} cannot take {parameter}"
                 )
         self._names = list(signature.parameters)
+        self._optional = {name for name, p in signature.parameters.items() if p.default is None}
 
         # Pydantic validates a call by making it, so it gets a twin that only hands the arguments back.
         def twin(*args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -110,8 +111,12 @@ class _Parameters:
         self.schema = self._adapter.json_schema(schema_generator=_WithoutTitles)
 
     def parse(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        # A null asks for the default, which its annotation need not allow: `note: str = None`.
+        given = {
+            name: value for name, value in kwargs.items() if value is not None or name not in self._optional
+        }
         try:
-            return self._adapter.validate_python(ArgsKwargs(args, dict(kwargs)))
+            return self._adapter.validate_python(ArgsKwargs(args, given))
         except ValidationError as error:
             accepted = ", ".join(self._names) or "no arguments"
             raise ToolRefused(f"Invalid arguments ({problems(error)}). The tool takes: {accepted}.") from None

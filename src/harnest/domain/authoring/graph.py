@@ -79,7 +79,8 @@ class Graph:
         if self.max_concurrency is not None and self.max_concurrency < 1:
             faults.append("max_concurrency must be at least 1")
         for name in self.nodes:
-            if not (isinstance(name, str) and name.isidentifier()) or name in (START, "__START__"):
+            # The frameworks keep names such as `__end__` for themselves.
+            if not (isinstance(name, str) and name.isidentifier()) or name == START or name.startswith("__"):
                 faults.append(f"{name!r} cannot name a node")
         return faults
 

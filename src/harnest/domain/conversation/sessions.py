@@ -136,7 +136,7 @@ class Sessions:
             files = entry.message.attachments
             if (
                 entry.id == message_id
-                and not entry.thread
+                and entry.in_conversation
                 and 0 <= index < len(files)
                 and is_inline(files[index])
             ):
@@ -162,7 +162,8 @@ class Sessions:
 def _is_shown(entry: Entry, tool_activity: bool) -> bool:
     message = entry.message
     only_tool_activity = message.role == "tool" or (message.tool_calls and not message.text)
-    return not (entry.thread or entry.public_text == "" or (only_tool_activity and not tool_activity))
+    shows_activity = tool_activity and entry.public_calls != ()
+    return entry.in_conversation and entry.public_text != "" and (shows_activity or not only_tool_activity)
 
 
 def _cursor(scope: str, position: str) -> str:

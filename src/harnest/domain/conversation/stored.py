@@ -63,7 +63,9 @@ class StoredTurn:
 
     def summary(self) -> "StoredTurn":
         """What is left of an ended turn once its entries are in the transcript."""
-        return replace(self, record=replace(self.record, input=None, attachments=(), entries=[], journal={}))
+        return replace(
+            self, record=replace(self.record, input=None, attachments=(), entries=[], journal={}, withheld=[])
+        )
 
     def response(self, exception: BaseException | None = None) -> Response:
         record = self.record

@@ -9,19 +9,13 @@ from harnest.domain.evals.content import Blob, Content, FileData, FunctionCall, 
 from harnest.domain.evals.turns import InvocationEvent
 from harnest.domain.models.messages import Attachment, Message
 from harnest.domain.parsing.source import check_depth
-from harnest.domain.turn.exchange import REFUSED
 from harnest.domain.turn.record import Entry
-
-CONVERSATION = ("", REFUSED)
-"""The threads in which the user is spoken to. The others are the inner work of graph nodes."""
 
 
 def by_turn(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
     """Each turn's entries, the user's message first."""
     starts = [
-        at
-        for at, entry in enumerate(entries)
-        if entry.message.role == "user" and entry.thread in CONVERSATION
+        at for at, entry in enumerate(entries) if entry.message.role == "user" and entry.in_conversation
     ]
     return (entries[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
 
@@ -45,7 +39,7 @@ def steps_of(entries: Sequence[Entry]) -> list[InvocationEvent]:
 
 
 def _closing(entries: Sequence[Entry]) -> Entry | None:
-    last = next((entry for entry in reversed(entries) if entry.thread in CONVERSATION), None)
+    last = next((entry for entry in reversed(entries) if entry.in_conversation), None)
     return last if last and last.message.role == "assistant" and not last.message.tool_calls else None
 
 

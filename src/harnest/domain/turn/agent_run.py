@@ -1,6 +1,5 @@
 """One agent's share of a turn: the two steps, `ask` and `call`, that a framework alternates."""
 
-import json
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import partial
@@ -49,13 +48,12 @@ class AgentRun:
         self.reply = self._turn.record.entry(entry_id).message
         return self.reply
 
-    async def call(self, call: ToolCall, around: AroundTool | None = None) -> Any:
+    async def call(self, call: ToolCall, around: AroundTool | None = None) -> Message:
         """Answer one of the reply's calls. A failure is a result too."""
         step = f"tool:{call.id}"
         done = await self._turn.step(step, partial(self._call, step, call, around))
         self.handoff = self.handoff or done.get("handoff")
-        entry = self._turn.record.entry(done["entry"])
-        return json.loads(entry.message.text) if done["structured"] else entry.message.text
+        return self._turn.record.entry(done["entry"]).message
 
     async def _ask(self, around: AroundModel | None) -> str:
         agent, output = self.agent, self._turn.output
@@ -110,7 +108,7 @@ class AgentRun:
         except ToolFailed as failure:
             outcome = failure.outcome()
         entry = await self.thread.add_result(self.agent.name, call, outcome)
-        return {"entry": entry.id, "structured": not isinstance(outcome.result, str), "handoff": handoff}
+        return {"entry": entry.id, "handoff": handoff}
 
     async def _tools(self) -> dict[str, Tool]:
         return await self._turn.runtime.tools_of(self.agent)

@@ -11,11 +11,16 @@ Each has `type` and, except `output`, may have `agent`.
     output           value (a graph's result)
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from harnest.domain.models.messages import Usage
 
 Event = dict[str, Any]
+
+
+def text_of(events: Iterable[Event]) -> str:
+    return "".join(event["text"] for event in events if event["type"] == "message")
 
 
 def usage_json(usage: Usage) -> dict[str, int]:

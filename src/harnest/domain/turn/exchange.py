@@ -1,6 +1,7 @@
 """A turn from the user's message to the answer, between the agent hooks."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from harnest.domain.application.invocation import Invocation
@@ -9,13 +10,11 @@ from harnest.domain.authoring import lifecycle
 from harnest.domain.authoring.hooks import InvocationRequest, InvocationResult
 from harnest.domain.authoring.values import as_text, json_value
 from harnest.domain.models.messages import Message
+from harnest.domain.turn.events import text_of
 from harnest.domain.turn.flow import run_part
-from harnest.domain.turn.record import Entry
+from harnest.domain.turn.record import REFUSED, Entry
 from harnest.domain.turn.thread import Thread
 from harnest.domain.turn.turn import Turn
-
-REFUSED = "refused"
-"""The thread of a message that a hook answered: the user can read it back, but no model ever sees it."""
 
 
 class Exchange:
@@ -37,9 +36,10 @@ class Exchange:
         opening = await self._turn.step("opening", self._open)
         if opening["part"]:
             part = next((p for p in self._delegates() if p.name == opening["part"]), self._root)
-            await self._deliver(await run_part(part, self._thread, self._invocation, self._record.input))
+            output = await run_part(part, self._thread, self._invocation, self._record.input)
+            await self._turn.step("delivery", partial(self._deliver, output))
         if self._turn.output.withheld:
-            await self._close()
+            await self._turn.step("closing", self._close)
 
     async def _open(self) -> dict[str, str | None]:
         """Take the user's message in. Returns who is to answer, if a hook has not."""
@@ -90,8 +90,9 @@ class Exchange:
     async def _deliver(self, output: Any) -> None:
         """Make the root's output the turn's result, and part of the conversation if nothing was said."""
         value = json_value(output)
-        said = any(_is_answer(entry) for entry in self._record.entries)
-        if isinstance(self._root, BoundGraph) and value is not None:
+        said = [entry.message.text for entry in self._record.entries if _is_answer(entry)]
+        unsaid = isinstance(value, str) and said and value != said[-1]  # As in a native workflow.
+        if unsaid or (isinstance(self._root, BoundGraph) and value is not None):
             shown = await self._turn.output.show({"type": "output", "value": value})
             self._record.result = value = shown and shown.get("value")
         elif not isinstance(value, str):
@@ -110,29 +111,42 @@ class Exchange:
     async def _close(self) -> None:
         """Let the `agent.after` hooks see the answer, then show what they leave of it."""
         record = self._record
-        answer = InvocationResult(
-            record.text, tuple(record.events), record.result, record.session_id, record.metadata
-        )
+        events = (*record.events, *record.withheld)
+        answer = InvocationResult(text_of(events), events, record.result, record.session_id, record.metadata)
+        record.withheld, record.result = [], None  # A hook that raises lets none of it out.
         context = self._invocation.hook_context()
         flow = await self._turn.hooks.chain(lifecycle.agent.after, context, answer, InvocationResult)
         final = self._as_result(flow.value)
+        same_text = final.text == answer.text
         record.result = json_value(final.result)
         record.metadata = json_value(dict(final.metadata))
-        record.events[:] = [
+        shown = [
             event | {"value": record.result} if event["type"] == "output" else event
             for event in json_value(list(final.events))
-            if event["type"] != "message" or final.text == answer.text
+            if event["type"] != "message" or same_text
         ]
-        if final.text and not record.text:
-            record.events.append(
+        if final.text and not text_of(shown):
+            shown.append(
                 {"type": "message", "role": "assistant", "text": final.text, "agent": self._root.name}
             )
-        last = record.entries[-1]
-        if last.message.role == "assistant":
-            text = final.text or ("" if record.result is None else as_text(record.result))
-            message = last.message if final.text == answer.text else Message(role="assistant", text=text)
-            record.entries[-1] = replace(last, message=message, public_text=text, structured=not final.text)
-        self._turn.output.release()
+        self._publish(final.text, reworded=not same_text)
+        for key, value in self._turn.withheld_state.items():
+            if not (same_text and final.result == answer.result):
+                value = final.text if isinstance(value, str) else record.result
+            self._turn.session.state[key] = value
+        self._turn.output.release(shown)
+
+    def _publish(self, text: str, *, reworded: bool) -> None:
+        """Let callers read the whole answer in the transcript, at the place of its last part."""
+        entries, result = self._record.entries, self._record.result
+        public = text or ("" if result is None else as_text(result))
+        message = Message(role="assistant", text=public)
+        if not any(map(_is_answer, entries)):
+            entries.append(Entry(message=message, author=self._root.name))
+        at = max(at for at, entry in enumerate(entries) if _is_answer(entry))
+        kept = message if reworded else entries[at].message
+        structured = not text and not isinstance(result, str)
+        entries[at] = replace(entries[at], message=kept, public_text=public, structured=structured)
 
     def _as_result(self, value: Any) -> InvocationResult:
         if isinstance(value, str):
@@ -145,4 +159,4 @@ class Exchange:
 
 
 def _is_answer(entry: Entry) -> bool:
-    return entry.message.role == "assistant" and not entry.message.tool_calls and not entry.thread
+    return entry.message.role == "assistant" and not entry.message.tool_calls and entry.in_conversation

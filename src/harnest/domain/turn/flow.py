@@ -68,7 +68,9 @@ async def _conclude(run: AgentRun) -> Any:
     async def keep() -> None:
         turn.session.state[declared.output_key or ""] = json_value(answer)
 
-    if declared.output_key:
+    if declared.output_key and turn.output.withheld and run.thread.answers_user:
+        turn.withheld_state[declared.output_key] = json_value(answer)
+    elif declared.output_key:
         await turn.step(f"output_key:{run.thread.name}", keep)
     await _announce(run, "completed")
     return answer

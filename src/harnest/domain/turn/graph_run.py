@@ -18,7 +18,7 @@ from harnest.domain.application.tools import Tool, problems
 from harnest.domain.authoring.calling import call_off_loop
 from harnest.domain.authoring.graph import START, Event, GraphContext, Join, Route
 from harnest.domain.authoring.output import StructuredOutputError
-from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.authoring.values import as_text, json_value, settled
 from harnest.domain.errors import RunFailed
 from harnest.domain.models.messages import Message
 from harnest.domain.turn.journal_values import preserve, restore
@@ -43,6 +43,8 @@ class _Arrival:
     ticket: str
     source: str
     value: Any
+    depth: int = 0
+    """How many visits led here."""
 
 
 class GraphRun:
@@ -55,7 +57,7 @@ class GraphRun:
         self._run_part = run_part
         self._arrivals: dict[str, _Arrival] = {}
         self._at_joins: dict[tuple[str, str], deque[_Arrival]] = defaultdict(deque)
-        self._outputs: dict[str, Any] = {}
+        self._endings: list[_Arrival] = []
         self._visits = 0
         limit = graph.declared.max_concurrency
         self._slots = asyncio.Semaphore(limit) if limit else nullcontext()
@@ -64,7 +66,9 @@ class GraphRun:
         """The output of the node where the graph ended, or of each by name if it ended at several."""
         self._arrivals[self.start.ticket] = _Arrival(self.start.ticket, START, value)
         await self._graph.target.run(self)
-        outputs = dict(sorted(self._outputs.items()))
+        # Where a node ended several branches the longest counts, not the one that happened to be slowest.
+        endings = sorted(self._endings, key=lambda ending: (ending.source, ending.depth, ending.ticket))
+        outputs = {ending.source: ending.value for ending in endings}
         output = outputs if len(outputs) > 1 else next(iter(outputs.values()), None)
         if schema := self._graph.declared.output_schema:
             try:
@@ -90,9 +94,10 @@ class GraphRun:
                 output, route = await self._enter(name, ticket, arrival)
 
         targets = [edge.target for edge in self._graph.leaving[name] if edge.fires(route)]
+        value = arrival.value if output is None else output
+        self._arrivals[ticket] = _Arrival(ticket, name, value, arrival.depth + 1)
         if output is not None and not targets:
-            self._outputs[name] = output
-        self._arrivals[ticket] = _Arrival(ticket, name, arrival.value if output is None else output)
+            self._endings.append(self._arrivals[ticket])
         return Departure(ticket, targets)
 
     def _join(self, name: str, arrival: _Arrival) -> _Arrival | None:
@@ -101,7 +106,8 @@ class GraphRun:
         if not all(queues):
             return None
         arrived = [queue.popleft() for queue in queues]
-        return _Arrival("+".join(a.ticket for a in arrived), name, {a.source: a.value for a in arrived})
+        ticket, depth = "+".join(a.ticket for a in arrived), max(a.depth for a in arrived)
+        return _Arrival(ticket, name, {a.source: a.value for a in arrived}, depth)
 
     async def _enter(self, name: str, ticket: str, arrival: _Arrival) -> tuple[Any, Route | None]:
         node = self._graph.nodes[name]
@@ -125,7 +131,7 @@ class GraphRun:
     async def _call(
         self, name: str, node: BoundFunction | Tool, step: str, value: Any
     ) -> tuple[Any, Route | None]:
-        fresh: list[Event] = []
+        fresh: list[Any] = []
 
         async def work() -> dict[str, Any]:
             returned = await (
@@ -137,11 +143,11 @@ class GraphRun:
             self._turn.session.state.update(json_value(dict(event.state_delta)))
             if event.message:
                 await self._thread.add_text(name, event.message)
-            fresh.append(event)
-            return {"output": preserve(event.output), "route": json_value(event.route)}
+            fresh.append(settled(event.output))
+            return {"output": preserve(fresh[0]), "route": json_value(event.route)}
 
         done = await self._turn.step(step, work)
-        return fresh[0].output if fresh else restore(done.get("output")), done.get("route")
+        return fresh[0] if fresh else restore(done.get("output")), done.get("route")
 
     async def _apply(self, node: BoundFunction, value: Any) -> Any:
         keywords = {}

@@ -16,6 +16,8 @@ from harnest.domain.turn.events import Event
 from harnest.domain.turn.ports import TurnHost
 from harnest.domain.turn.record import TurnRecord
 
+ANSWER = ("message", "output")
+
 
 @dataclass
 class Speech:
@@ -91,19 +93,21 @@ class Output:
         finally:
             relaying.cancel()
 
-    def release(self) -> None:
-        """Send the answer that was withheld."""
-        for event in self._record.events:
-            if event["type"] in ("message", "output"):
+    def release(self, events: list[Event]) -> None:
+        """Make these the turn's events, and send those of the answer, which was withheld."""
+        self._record.events[:] = events
+        for event in events:
+            if event["type"] in ANSWER:
                 self._host.emit(event)
 
     def _deliver(self, event: Event) -> None:
-        events = self._record.events
+        held = self.withheld and event["type"] in ANSWER
+        events = self._record.withheld if held else self._record.events
         if event["type"] == "message" and events and _same_speaker(events[-1], event):
             events[-1]["text"] += event["text"]
         else:
             events.append(dict(event))
-        if not (self.withheld and event["type"] in ("message", "output")):
+        if not held:
             self._host.emit(event)
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from harnest.domain.models.messages import Attachment, Message, ToolCall, Usage
-from harnest.domain.turn.events import Event
+from harnest.domain.turn.events import Event, text_of
 
 OUTCOME_UNKNOWN = "The call was interrupted and its outcome is unknown: it may have taken effect."
 NOT_RUN = "The call did not run."
+REFUSED = "refused"
+"""The thread of a message that a hook answered: the user can read it back, but no model ever sees it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,8 +28,15 @@ class Entry:
     public_text: str | None = None
     """What callers may read, where that is not the message's text: an exception's detail, hidden narration
     and what a hook dropped are for the model alone."""
+    public_calls: tuple[ToolCall, ...] | None = None
+    """Likewise for the message's tool calls."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: float = field(default_factory=time.time)
+
+    @property
+    def in_conversation(self) -> bool:
+        """It passed between the user and the application, and is no graph node's own work."""
+        return self.thread in ("", REFUSED)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -78,12 +87,14 @@ class TurnRecord:
     waits: list[Wait] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     """What the caller was shown, with adjacent text of one agent folded together."""
+    withheld: list[Event] = field(default_factory=list)
+    """The answer so far, while `agent.after` hooks have yet to see it."""
     result: Any = None
     usage: Usage | None = None
 
     @property
     def text(self) -> str:
-        return "".join(event["text"] for event in self.events if event["type"] == "message")
+        return text_of(self.events)
 
     @property
     def pending(self) -> Wait | None:
@@ -95,9 +106,9 @@ class TurnRecord:
     def add_result(self, entry: Entry) -> None:
         """Keep results in the order of their calls, whichever finishes first, so that requests repeat."""
         call = entry.message.answers
-        at = next(i for i, earlier in enumerate(self.entries) if call in earlier.message.tool_calls)
+        at = next(i for i in reversed(range(len(self.entries))) if call in self.entries[i].message.tool_calls)
         calls = self.entries[at].message.tool_calls
-        before = calls[: calls.index(call)]
+        before = set(calls[: calls.index(call)])
         at += 1
         while at < len(self.entries) and self.entries[at].message.answers in before:
             at += 1

@@ -1,11 +1,10 @@
 """The line of conversation that an agent works in, and how it is written into the transcript."""
 
-import json
 import uuid
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harnest.domain.authoring.values import as_text
+from harnest.domain.authoring.values import as_text, json_object
 from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall
 from harnest.domain.turn.events import Event, usage_json
 from harnest.domain.turn.record import Entry
@@ -60,14 +59,10 @@ class Thread:
         if reply.usage:
             record.usage = record.usage + reply.usage if record.usage else reply.usage
         await output.show(self._metadata(author, reply))
-        for call in reply.tool_calls:
-            event = {
-                "type": "tool_call",
-                "id": call.id,
-                "name": call.name,
-                "arguments": arguments_of(call) or {},
-            }
-            await output.show(event | {"agent": author})
+        announced = [await self._announce(author, call) for call in reply.tool_calls]
+        if (public_calls := tuple(filter(None, announced))) != reply.tool_calls:
+            entries = record.entries
+            entries[entries.index(entry)] = replace(entry, public_calls=public_calls)
         return entry
 
     async def add_result(self, author: str, call: ToolCall, outcome: ToolOutcome) -> Entry:
@@ -84,6 +79,28 @@ class Thread:
         )
         self.turn.record.add_result(entry)
         return entry
+
+    def reword(self, message: Message, text: str) -> None:
+        """Keep what a framework extension made of a message of this turn, so no model gets the original."""
+        entries = self.turn.record.entries
+        for at, entry in enumerate(entries):
+            if entry.message != message:
+                continue
+            if message.role == "user":
+                entry = replace(entry, structured=False)
+            elif entry.public_text is None:  # Callers have been shown it already.
+                entry = replace(entry, public_text=message.text)
+            entries[at] = replace(entry, message=replace(message, text=text))
+
+    async def _announce(self, author: str, call: ToolCall) -> ToolCall | None:
+        """The call as the caller was shown it."""
+        arguments = arguments_of(call) or {}
+        event = {"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments}
+        if (shown := await self.turn.output.show(event | {"agent": author})) is None:
+            return None
+        if (shown.get("name"), shown.get("arguments")) == (call.name, arguments):
+            return call
+        return ToolCall(call.id, str(shown.get("name", "")), as_text(shown.get("arguments", {})))
 
     def _append(self, author: str, message: Message, shown: str, *, thread: str) -> Entry:
         shown = "" if self.turn.output.withheld else shown
@@ -116,8 +133,4 @@ class Thread:
 
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:
     """None if the model wrote something other than a JSON object."""
-    try:
-        arguments = json.loads(call.arguments or "{}", parse_constant=int)  # int() refuses NaN and Infinity.
-    except (ValueError, RecursionError):
-        return None
-    return arguments if isinstance(arguments, dict) else None
+    return json_object(call.arguments or "{}")

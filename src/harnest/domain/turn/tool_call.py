@@ -1,5 +1,6 @@
 """One tool call: its hooks, its approval, and what the model hears when it fails."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
@@ -11,11 +12,11 @@ from harnest.domain.authoring.approval import ApprovalDenied, ApprovalExpired
 from harnest.domain.authoring.calling import call_inline
 from harnest.domain.authoring.hooks import Flow, MCPToolCallRequest, ToolCallRequest
 from harnest.domain.authoring.tool import ClientToolError
-from harnest.domain.authoring.values import json_value
+from harnest.domain.authoring.values import json_value, settled
 from harnest.domain.models.messages import ToolSpec
 from harnest.domain.turn.stubs import stub_for
 from harnest.domain.turn.thread import ToolOutcome
-from harnest.domain.turn.turn import Turn
+from harnest.domain.turn.turn import Turn, is_cancellation
 
 Execute = Callable[[dict[str, Any]], Awaitable[Any]]
 AroundTool = Callable[[Tool, dict[str, Any], Execute], Awaitable[Any]]
@@ -53,7 +54,7 @@ class ToolUse:
         self, turn: Turn, step: str, arguments: Mapping[str, Any], around: AroundTool | None = None
     ) -> Any:
         """Make the call in a journalled step, with stored waits. Raises `ToolRefused` or `ToolFailed`."""
-        tool = self._tool
+        tool, given = self._tool, arguments
         if waits := turn.waits_of(step):  # Resumed: the `before` hooks have had their say.
             arguments = waits[0].arguments
         elif (flow := await self.before(arguments)).finished:
@@ -62,7 +63,7 @@ class ToolUse:
             arguments = flow.value
 
         if waits or (tool.approval and not self._stub):
-            arguments = self._approved(turn, step, json_value(arguments))
+            arguments = self._approved(turn, step, json_value(arguments), given)
         if tool.client_timeout_seconds and not self._stub:
             return await self.after(await self._from_caller(turn, step, json_value(arguments)))
         if tool.has_effects:
@@ -107,7 +108,9 @@ class ToolUse:
                 span.set(result=result)
         except (ApprovalDenied, ApprovalExpired, ToolRefused):
             raise
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if is_cancellation(error):
+                raise
             logger.warning("tool.failed", exc_info=error, extra={"attributes": {"tool": tool.name}})
             return await self._failed(error)
         return result
@@ -121,14 +124,16 @@ class ToolUse:
         if self._stub:
             result = await call_inline(self._stub, json_value(arguments))
         else:
-            result = await self._tool.run(arguments)
+            result = settled(await self._tool.run(arguments))
         if self._tool.output_schema:
             result = self._tool.output_schema.model_validate(result)
         json_value(result)  # A value that JSON cannot hold is the tool's failure, not the turn's.
         self.ran_with = arguments
         return result
 
-    def _approved(self, turn: Turn, step: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _approved(
+        self, turn: Turn, step: str, arguments: dict[str, Any], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Stop for approval if the tool needs it. What then runs is what was shown."""
         if policy := self._tool.approval:
             wait = turn.answer(
@@ -141,7 +146,9 @@ class ToolUse:
             )
             if wait.status == "expired":
                 raise ApprovalExpired(f"{wait.action}: approval expired")
-        return self._tool.parse((), arguments)
+        # Checked values need not survive a second check: a validator may convert, and a secret is masked.
+        checked = self._tool.parse((), given)
+        return checked if json_value(checked) == arguments else self._tool.parse((), arguments)
 
     async def _from_caller(self, turn: Turn, step: str, arguments: dict[str, Any]) -> Any:
         seconds = self._tool.client_timeout_seconds or 0

@@ -20,6 +20,21 @@ class Waiting(BaseException):
     """Ends a step that needs the caller. Not an `Exception`, so that no authored handler swallows it."""
 
 
+def is_cancellation(error: BaseException) -> bool:
+    """Whether this task is being cancelled, and has not merely awaited something that was."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
+
+
+def _as_exception(error: BaseException) -> Exception:
+    """A `SystemExit` that left a task would stop the event loop, and every other user's turn with it."""
+    if isinstance(error, Exception):
+        return error
+    failure = RuntimeError(f"The agent's own code raised {error!r}")
+    failure.__cause__ = error
+    return failure
+
+
 class Turn:
     """Frameworks cancel a call's siblings when it raises, so nothing is raised into them. A step that waits
     or fails just stops; the others finish what they began; then the turn cancels the framework's run.
@@ -40,6 +55,8 @@ class Turn:
         self.session = session
         self.host = host
         self.output = Output(record, host, self.hooks, runtime.application.output_policy)
+        self.withheld_state: dict[str, Any] = {}
+        """Answers by `output_key`. Callers can read the state, so these too wait for `agent.after`."""
         self._task: asyncio.Task[Any] | None = None
         self._steps_in_flight = 0
         self._stopping = False
@@ -51,11 +68,11 @@ class Turn:
         self._task = asyncio.create_task(work)
         try:
             await self._task
-        except asyncio.CancelledError:
-            if (caller := asyncio.current_task()) and caller.cancelling():
+        except asyncio.CancelledError as error:
+            if is_cancellation(error):
                 raise
             if not self._stopping:
-                raise RuntimeError("The agent's own code cancelled the turn") from None
+                raise _as_exception(error) from error
         finally:
             self._stopping = True
         if self._failure:
@@ -86,8 +103,10 @@ class Turn:
             yield
         except Waiting:
             await self._stop()
-        except Exception as error:
-            self._failure = self._failure or error
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if is_cancellation(error):
+                raise
+            self._failure = self._failure or _as_exception(error)
             await self._stop()
 
     async def _stop(self) -> NoReturn:
@@ -122,7 +141,12 @@ class Turn:
         async with self._holding:  # A response shows one question at a time.
             question = policy.question(arguments)
             wait = self._new_wait("", "approval", action, dict(arguments), policy.timeout_seconds, question)
-            decision = await self.host.hold(wait)
+            try:
+                decision = await self.host.hold(wait)
+            except asyncio.CancelledError:  # The host has stopped the turn; the tool has not failed.
+                if task := asyncio.current_task():
+                    task.cancel()
+                raise
             wait.status = "answered" if decision == "approved" else "expired"
         if decision != "approved":
             raise (ApprovalDenied if decision == "denied" else ApprovalExpired)(

@@ -48,9 +48,10 @@ def message_json(entry: Entry, session_id: str, *, tool_activity: bool) -> Json:
         kind = "data" if entry.structured else "text"
         content = [{"type": kind, kind: content}, *files] if text else files
     metadata = _present(agent=entry.author)
-    if tool_activity and message.tool_calls:
+    calls = message.tool_calls if entry.public_calls is None else entry.public_calls
+    if tool_activity and calls:
         metadata["toolCalls"] = [
-            {"id": call.id, "name": call.name, "arguments": call.arguments} for call in message.tool_calls
+            {"id": call.id, "name": call.name, "arguments": call.arguments} for call in calls
         ]
     if message.answers:
         metadata |= {"callId": message.answers.id, "name": message.answers.name}

@@ -8,7 +8,6 @@ from google.adk.agents.base_agent import BaseAgent
 from google.adk.agents.context import Context
 from google.adk.agents.llm_agent import LlmAgent
 from google.adk.agents.run_config import RunConfig
-from google.adk.apps.app import App
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
@@ -17,7 +16,7 @@ from google.adk.tools.base_tool import BaseTool
 
 from harnest.adapters.frameworks.adk import translation
 from harnest.adapters.frameworks.adk.plugins import AuthoredPlugins
-from harnest.adapters.frameworks.adk.running import SessionRunner
+from harnest.adapters.frameworks.adk.running import SessionRunner, app_of
 from harnest.domain.application.parts import BoundAgent
 from harnest.domain.authoring.values import json_value
 from harnest.domain.models.messages import Message, ModelReply
@@ -46,9 +45,7 @@ class AdkAgent:
         # The turn writes each request, so the copy that runs is spared preparing one that nobody sends.
         lean = LlmAgent(name=agent.name, model=_TurnsModel(model="turn"), include_contents="none")
         self._plugins = AuthoredPlugins(plugins) if plugins else None
-        self._runner = SessionRunner(
-            App(name=agent.name, root_agent=lean, plugins=[_Steps(self._plugins), *plugins])
-        )
+        self._runner = SessionRunner(app_of(lean, agent.name, [_Steps(self._plugins), *plugins]))
         self._config = RunConfig()
 
     async def run(self, run: AgentRun) -> None:
@@ -91,7 +88,7 @@ class _Steps(BasePlugin):
         result = await run.call(call, self._authored.around_tool(tool_context) if self._authored else None)
         if run.over:
             tool_context.actions.skip_summarization = True
-        return {"result": result}
+        return translation.as_response(result.text)
 
     async def after_tool_callback(self, *, result: dict[str, Any], **call: Any) -> dict[str, Any]:
         return result

@@ -4,14 +4,13 @@ from contextvars import ContextVar
 from typing import Any
 
 from google.adk.agents.run_config import RunConfig
-from google.adk.apps.app import App
 from google.adk.events.event import Event
 from google.adk.events.event_actions import EventActions
 from google.adk.workflow import START as NATIVE_START
 from google.adk.workflow import Edge, FunctionNode, Workflow
 
 from harnest.adapters.frameworks.adk import translation
-from harnest.adapters.frameworks.adk.running import SessionRunner
+from harnest.adapters.frameworks.adk.running import SessionRunner, app_of
 from harnest.domain.application.parts import BoundGraph
 from harnest.domain.authoring.graph import START
 from harnest.domain.models.messages import Message
@@ -32,7 +31,7 @@ class AdkGraph:
             for edge in graph.declared.edges
         ]
         self.native = Workflow(name=graph.name, description=graph.description, edges=list(edges))
-        self._runner = SessionRunner(App(name=graph.name, root_agent=self.native))
+        self._runner = SessionRunner(app_of(self.native, graph.name))
 
     async def run(self, run: GraphRun) -> None:
         token = _run.set(run)

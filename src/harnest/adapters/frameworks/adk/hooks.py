@@ -51,18 +51,20 @@ class HookPlugin(BasePlugin):
     ) -> dict[str, Any] | None:
         flow = await ToolUse.of_native(current_invocation(), tool.name).before(tool_args)
         if flow.finished:
-            return _as_object(flow.value)
+            return as_object(flow.value)
         tool_args.clear()
         tool_args.update(flow.value)
         return None
 
     async def after_tool_callback(self, *, tool: BaseTool, result: Any, **call: Any) -> dict[str, Any] | None:
+        if tool.is_long_running and not result:  # The caller will give the result, and the hooks see that.
+            return None
         final = await ToolUse.of_native(current_invocation(), tool.name).after(result)
-        return None if final is result else _as_object(final)
+        return None if final is result else as_object(final)
 
     async def on_tool_error_callback(self, *, tool: BaseTool, error: Exception, **call: Any) -> None:
         await ToolUse.of_native(current_invocation(), tool.name).observe(lifecycle.tool.on_error, error)
 
 
-def _as_object(result: Any) -> dict[str, Any]:
+def as_object(result: Any) -> dict[str, Any]:
     return result if isinstance(result, dict) else {"result": result}

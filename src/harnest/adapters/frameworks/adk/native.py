@@ -13,12 +13,13 @@ from google.adk.plugins.base_plugin import BasePlugin
 from google.genai import types
 
 from harnest.adapters.frameworks.adk import translation
-from harnest.adapters.frameworks.adk.hooks import HookPlugin
-from harnest.adapters.frameworks.adk.running import SessionRunner
+from harnest.adapters.frameworks.adk.hooks import HookPlugin, as_object
+from harnest.adapters.frameworks.adk.running import SessionRunner, app_of
 from harnest.domain.authoring.values import as_text, json_value
 from harnest.domain.models.messages import Message
 from harnest.domain.models.ports import ModelError
 from harnest.domain.turn.native_run import NativeRun, Question
+from harnest.domain.turn.tool_call import ToolUse
 
 FORMAT = 1
 CONFIRMATION = "adk_request_confirmation"
@@ -26,7 +27,7 @@ CONFIRMATION = "adk_request_confirmation"
 
 class AdkNative:
     def __init__(self, target: Any, name: str, plugins: Sequence[BasePlugin]) -> None:
-        app = target if isinstance(target, App) else App(name=name, root_agent=target)
+        app = target if isinstance(target, App) else app_of(target, name)
         self.native = app.root_agent
         self._name = getattr(self.native, "name", name)
         changes = {
@@ -49,7 +50,7 @@ class AdkNative:
         output: Any = None
         event = Event(author=run.name)
         asked: dict[str | None, types.FunctionCall] = {}
-        async with aclosing(self._runner.events(session, _message(run), config)) as events:
+        async with aclosing(self._runner.events(session, await _message(run), config)) as events:
             async for event in events:
                 said = await _mirror(event, run)
                 output = event.output if event.output is not None else said or output
@@ -69,7 +70,8 @@ async def _mirror(event: Event, run: NativeRun) -> str:
     """Report an event to the turn. Returns the text of a finished reply."""
     reply = translation.from_native_response(event)
     if event.partial:
-        await run.piece(event.author, reply.text)
+        if not event.branch:  # The words of agents that run side by side would be shuffled together.
+            await run.piece(event.author, reply.text)
         return ""
     run.state.update(json_value(event.actions.state_delta))
     for response in event.get_function_responses():
@@ -82,11 +84,10 @@ async def _mirror(event: Event, run: NativeRun) -> str:
     return reply.text
 
 
-def _message(run: NativeRun) -> types.Content:
+async def _message(run: NativeRun) -> types.Content:
     if run.answers:
-        return types.Content(
-            role="user", parts=[_response(question, answer) for question, answer in run.answers]
-        )
+        parts = [await _response(run, question, answer) for question, answer in run.answers]
+        return types.Content(role="user", parts=parts)
     if isinstance(run.input, types.Content):
         return run.input
     text = as_text(json_value(run.input))
@@ -107,9 +108,11 @@ def _question(call: types.FunctionCall) -> Question:
     )
 
 
-def _response(question: Question, answer: Any) -> types.Part:
+async def _response(run: NativeRun, question: Question, answer: Any) -> types.Part:
     if question.kind == "approval":
         name, response = CONFIRMATION, {"confirmed": True}
     else:
-        name, response = question.action, answer if isinstance(answer, dict) else {"result": answer}
+        result = json_value(await ToolUse.of_native(run.invocation, question.action).after(answer))
+        await run.result(run.name, question.key, result)
+        name, response = question.action, as_object(result)
     return types.Part(function_response=types.FunctionResponse(id=question.key, name=name, response=response))

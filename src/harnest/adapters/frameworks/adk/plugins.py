@@ -13,7 +13,7 @@ from google.adk.tools.base_tool import BaseTool
 from harnest.adapters.frameworks.adk import translation
 from harnest.adapters.frameworks.adk.model import AdkModel
 from harnest.domain.application.tools import Tool
-from harnest.domain.models.messages import ModelReply, ModelRequest
+from harnest.domain.models.messages import Message, ModelReply, ModelRequest
 from harnest.domain.models.ports import Model
 from harnest.domain.turn.agent_run import AroundModel, current_run
 from harnest.domain.turn.tool_call import AroundTool, Execute
@@ -74,6 +74,9 @@ async def _send(native: LlmRequest, original: ModelRequest, model: Model) -> Mod
 def _with_user_content(request: ModelRequest, context: Context) -> ModelRequest:
     """Honour a plugin that rewrote the user's message."""
     parts = (context.user_content and context.user_content.parts) or []
-    text, typed = "".join(part.text or "" for part in parts), current_run.get().thread.user_text
-    messages = [replace(m, text=text) if (m.role, m.text) == ("user", typed) else m for m in request.messages]
-    return replace(request, messages=messages)
+    text, thread = "".join(part.text or "" for part in parts), current_run.get().thread
+    if text == thread.user_text:
+        return request
+    typed = Message(role="user", text=thread.user_text, attachments=thread.attachments)
+    thread.reword(typed, text)
+    return replace(request, messages=[replace(m, text=text) if m == typed else m for m in request.messages])

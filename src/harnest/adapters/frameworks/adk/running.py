@@ -1,6 +1,6 @@
 """Running an ADK app on a session that Harnest supplies, so that ADK stores nothing itself."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from contextvars import ContextVar
 from typing import Any, NoReturn
@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from google.adk.agents.run_config import RunConfig
 from google.adk.apps.app import App
 from google.adk.events.event import Event
+from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.runners import Runner
 from google.adk.sessions.base_session_service import BaseSessionService
 from google.adk.sessions.session import Session
@@ -28,9 +29,14 @@ class _SuppliedSession(BaseSessionService):
     list_sessions = delete_session = create_session
 
 
+def app_of(root: Any, name: str, plugins: Sequence[BasePlugin] = ()) -> App:
+    """Unlike an agent's name, an app's must start with a letter."""
+    return App(name=name if name[0].isalpha() else f"app{name}", root_agent=root, plugins=list(plugins))
+
+
 class SessionRunner:
-    def __init__(self, app: App, **services: Any) -> None:
-        self._runner = Runner(app=app, session_service=_SuppliedSession(), **services)
+    def __init__(self, app: App) -> None:
+        self._runner = Runner(app=app, session_service=_SuppliedSession())
 
     def session(self, invocation: Invocation, **content: Any) -> Session:
         return Session(

@@ -12,7 +12,7 @@ from google.genai import types
 from pydantic import BaseModel
 
 from harnest.domain.application.generation import PORT_NAMES, generation_settings
-from harnest.domain.authoring.values import as_text, json_value
+from harnest.domain.authoring.values import as_text, json_object, json_value
 from harnest.domain.conversation.attachments import content_of, is_inline
 from harnest.domain.models.messages import (
     Attachment,
@@ -32,7 +32,7 @@ ADK_NAMES = {port: adk for adk, port in PORT_NAMES.items()}
 
 def to_content(message: Message) -> types.Content:
     if call := message.answers:
-        response = types.FunctionResponse(id=call.id, name=call.name, response=_as_object(message.text))
+        response = types.FunctionResponse(id=call.id, name=call.name, response=as_response(message.text))
         return types.Content(role="user", parts=[types.Part(function_response=response)])
     signatures = (message.provider_data or {}).get(SIGNATURES, {})
     has_more = message.tool_calls or message.attachments
@@ -130,6 +130,10 @@ def declaration(spec: ToolSpec) -> types.FunctionDeclaration:
     )
 
 
+def as_response(text: str) -> dict[str, Any]:
+    return json_object(text) or {"result": text}
+
+
 def tool_result(response: Any) -> Any:
     """ADK wraps a result that is not an object."""
     wrapped = isinstance(response, dict) and set(response) == {"result"}
@@ -180,10 +184,6 @@ def _parts(content: types.Content | None) -> list[types.Part]:
 
 def _text(parts: list[types.Part]) -> str:
     return "".join(part.text or "" for part in parts if not part.thought)
-
-
-def _as_object(text: str) -> dict[str, Any]:
-    return arguments_of(ToolCall("", "", text or '""')) or {"result": text}
 
 
 def _attachment_part(attachment: Attachment) -> types.Part:

@@ -23,6 +23,7 @@ from harnest.domain.authoring.calling import call_off_loop
 from harnest.domain.authoring.values import as_text, json_value
 from harnest.domain.models.messages import ModelReply, ModelRequest, ToolCall
 from harnest.domain.models.ports import Model
+from harnest.domain.turn.agent_run import current_run
 from harnest.domain.turn.tool_call import AroundTool, Execute
 
 Handler = Callable[[Any], Awaitable[Any]]
@@ -38,10 +39,10 @@ class MiddlewareRun:
     async def around_model(self, request: ModelRequest, model: Model) -> ModelReply:
         system = "\n\n".join(message.text for message in request.messages if message.role == "system")
         first = not self._state
-        history: Any = [
-            translation.to_native(message) for message in request.messages if message.role != "system"
-        ]
+        given = [message for message in request.messages if message.role != "system"]
+        history: Any = [translation.to_native(message) for message in given]
         self._state["messages"] = add_messages([], history)
+        originals = {held.id: message for held, message in zip(self._state["messages"], given, strict=True)}
         if (not first or await self._hooks("before_agent")) and await self._hooks("before_model"):
             wrapped = native.ModelRequest(
                 model=model.native if isinstance(model, LangChainModel) else native_model(model),
@@ -59,6 +60,9 @@ class MiddlewareRun:
             await self._hooks("after_model")
         if not self._reply().tool_calls:
             await self._hooks("after_agent")
+        for held in self._state["messages"]:
+            if (original := originals.get(held.id)) and original.text != held.text:
+                current_run.get().thread.reword(original, str(held.text))
         return self._reply()
 
     def around_tool(self, call: ToolCall) -> AroundTool:

@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 from langgraph.types import Command
@@ -38,28 +38,26 @@ class LangGraphNative:
         }
         modes: Any = ["values", "updates", *(["messages"] if run.live and self._streams_tokens else [])]
         state: Any = None
-        seen = {message.id for message in _messages((await graph.aget_state(config)).values)}
+        seen = set(_messages((await graph.aget_state(config)).values))
         earlier = [] if seen else [_with_id(translation.to_native(message)) for message in run.earlier]
         seen |= {message.id for message in earlier}
         async for mode, data in graph.astream(
             self._input(run, earlier), config, stream_mode=modes, durability="exit"
         ):
             if mode == "messages" and isinstance(data[0], AIMessageChunk):
-                await run.piece(run.name, str(data[0].text))
+                if data[1].get("langgraph_node") not in PLUMBING_NODES:  # A tool may call a model too.
+                    await run.piece(run.name, str(data[0].text))
             elif mode == "values":
                 state = data
-                for message in _messages(state):
-                    if message.id not in seen:
-                        seen.add(message.id)
+                for key, message in _messages(state).items():
+                    if key not in seen:
+                        seen.add(key)
                         await _mirror(message, run)
             elif mode == "updates" and isinstance(data, dict) and "__interrupt__" in data:
                 run.questions += [_question(i.id, i.value) for i in data["__interrupt__"]] or [_BREAKPOINT]
         if not (run.questions or self._needs_history):
             checkpointer.forget_history()
-        if run.adapts_output or not _messages(state):
-            return state
-        structured = state.get("structured_response")
-        return str(_messages(state)[-1].text) if structured is None else structured
+        return state if run.adapts_output else _output(state)
 
     def _input(self, run: NativeRun, earlier: list[BaseMessage]) -> Any:
         if run.answers:
@@ -84,9 +82,25 @@ def _with_id(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"id": uuid.uuid4().hex})
 
 
-def _messages(state: Any) -> list[BaseMessage]:
-    messages = state.get("messages", ()) if isinstance(state, dict) else ()
-    return [message for message in messages if isinstance(message, BaseMessage)]
+def _messages(state: Any) -> dict[str | int | None, BaseMessage]:
+    """By id, or else by position: a plain list gives no ids, and keeps a dict a dict."""
+    held = state.get("messages", ()) if isinstance(state, dict) else ()
+    messages = convert_to_messages(filter(_is_message, held))
+    return {message.id or position: message for position, message in enumerate(messages)}
+
+
+def _is_message(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.get("role") in ("user", "assistant") and "content" in value
+    return isinstance(value, BaseMessage)
+
+
+def _output(state: Any) -> Any:
+    if not (messages := list(_messages(state).values())):
+        return state
+    if (structured := state.get("structured_response")) is not None:
+        return structured
+    return str(messages[-1].text) if isinstance(messages[-1], AIMessage | ToolMessage) else None
 
 
 async def _mirror(message: BaseMessage, run: NativeRun) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from harnest.domain.authoring.values import json_object
 from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall, ToolSpec, Usage
 from harnest.domain.turn.thread import arguments_of
 
@@ -100,7 +101,7 @@ def from_native_tool(tool: Any) -> ToolSpec:
 def tool_result(message: ToolMessage) -> Any:
     """LangChain keeps a result as text; an object reads better as the object."""
     text = str(message.text)
-    return arguments_of(ToolCall("", "", text or '""')) or text
+    return json_object(text) or text
 
 
 def _block(attachment: Attachment) -> dict[str, Any]:
