@@ -12,7 +12,7 @@ from harnest.domain.errors import HarnestError
 from harnest.domain.evals.capture import case_from_transcript, save_case
 from harnest.domain.evals.options import EvalOptions
 from harnest.entrypoints.containers.agent import running
-from harnest.entrypoints.containers.evals import EvalsContainer, conversations_for
+from harnest.entrypoints.containers.evals import EvalsContainer, scratch_conversations
 from support.evals import case, counting, evaluate, stockroom
 from support.projects import agent_container
 
@@ -66,7 +66,7 @@ def test_a_server_can_run_a_suite_without_touching_its_sessions(tmp_path, model)
         transcript = await chat(container, conversations)
         evals, finished = EvalsContainer(agent=container).evals(), []
         run = evals.prepare(evals.folder(), EvalOptions(cases=["stock"]))
-        async with conversations_for(run, container) as scratch:
+        async with scratch_conversations(container) as scratch:
             await run.execute(scratch, finished.append)
         assert await conversations.sessions.transcript(ANONYMOUS, "s") == transcript
         return sorted(each.eval_id for each in finished), run.result().status

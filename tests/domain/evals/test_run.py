@@ -8,6 +8,7 @@ from harnest.domain.errors import HarnestError
 from harnest.domain.evals.results import EvalRunResult
 from support.evals import AGENT, case, counting, evaluate, obedient, stockroom, turn, write_evals
 from support.model_server import Call, ModelServer, Reply, call
+from support.projects import write_project
 
 TRAJECTORY, ROUGE = "tool_trajectory_avg_score", "response_match_score"
 CHECKS_ONLY = {"criteria": {}}
@@ -353,3 +354,31 @@ def test_wild_arguments_fail_their_case_and_the_result_is_still_json(tmp_path, a
     with ModelServer(Call("count_stock", arguments), "We have 12.") as model:
         outcome = evaluate(stockroom(tmp_path, case("c", counting())), model.environment)
     assert json.loads(outcome.stdout, parse_constant=int)["summary"]["failedCases"] == 1
+
+
+OWN_AGENTS = {
+    "adk": 'from google.adk.agents import LlmAgent\nown = LlmAgent(name="clerk", model=model, tools=[count_stock])',
+    "langgraph": "from langchain.agents import create_agent\nown = create_agent(model, [count_stock])",
+}
+
+
+@pytest.mark.parametrize("framework", OWN_AGENTS)
+def test_advanced_mode_is_scored_and_refuses_a_stub_that_it_could_not_honour(tmp_path, model, framework):
+    agent = f"""
+from harnest.agent import Agent
+from harnest.model import LiteLLMModel
+
+def count_stock(sku: str) -> int:
+    "How many are in stock."
+    return 12
+
+model = LiteLLMModel.from_openai_environment().build()
+{OWN_AGENTS[framework]}
+root_agent = Agent.advanced(own, name="clerk")
+"""
+    root = write_project(tmp_path, framework, {"agent.py": agent}, mode="advanced")
+    write_evals(root, case("c", counting(), counting("M5")), config={"criteria": {TRAJECTORY: 1}})
+    assert evaluate(root, model.environment, trajectory="strict").code == 0
+    write_evals(root, case("c", counting(), toolStubs={"count_stock": {"result": 0}}))
+    with pytest.raises(HarnestError, match="own agent cannot be stubbed"):
+        evaluate(root, model.environment)

@@ -66,7 +66,7 @@ def test_a_version_1_recording_replays(tmp_path):
     (root / "tools/count_stock.py").unlink()
     messages = [{"role": "system", "text": "Greet."}, {"role": "user", "text": "Hi"}]
     exchange = {
-        "request": {"messages": messages},
+        "request": {"model": {"name": "openai/${OPENAI_MODEL}"}, "messages": messages},
         "reply": {"text": ["Hello", "there"]},
     }
     (root / TAPES).mkdir(parents=True)
@@ -109,7 +109,7 @@ def test_judges_simulated_users_and_repeats_replay(tmp_path):
         ("tools/count_stock.py", "return 12", "return 130", "(the result of count_stock):\n"),
         ("tools/count_stock.py", "How many", "What number", "the description of the tool count_stock"),
         ("agent.py", ".from_openai_environment(", '("openai/other", ', "first differs in the model"),
-        ("agent.py", "num_retries=0", "temperature=0.5", 'now:      "{"temperature": 0.5}"'),
+        ("agent.py", "num_retries=0", "temperature=0.5", '"settings": {"temperature": 0.5}'),
         ("evals/stock.evalset.json", '"c"', '"renamed"', f"There is no recording at {TAPES}/renamed.json"),
         (f"{TAPES}/c.json", '"version": 1', '"version": 2', "c.json:2: version: must be 1"),
         (f"{TAPES}/c.json", "{", "<<<<<<< HEAD\n{", "c.json:1: is not valid JSON"),

@@ -39,6 +39,15 @@ async def resist() -> str:
             pass
 """,
 }
+HOLDS_THE_LOOP = """
+import time
+from harnest.agent import tool
+
+@tool
+async def hold() -> str:
+    "Blocks where it should await."
+    time.sleep(3600)
+"""
 SMOKE = """
 import pytest
 
@@ -87,6 +96,15 @@ def test_cases_that_hang_are_errors_and_the_process_still_ends(tmp_path):
     assert (code, statuses(out)) == (1, {"block": "error", "good": "passed", "resist": "error"}), err
     assert "the case ran past its 6 seconds, in turn 1" in err
     assert "chatter" in err
+
+
+def test_a_case_that_holds_the_event_loop_does_not_take_the_others_with_it(tmp_path):
+    cases = case("hold", turn("/hold")), case("good", counting(), counting())
+    root = stockroom(tmp_path, *cases, framework="adk", files={"tools/hold.py": HOLDS_THE_LOOP})
+    with ModelServer(obedient) as model:
+        code, out, err = finish(start(root, "--evals", "--eval-timeout", "5", variables=model.environment))
+    assert (code, statuses(out)) == (1, {"good": "passed", "hold": "error"}), err
+    assert "this code held the event loop for 5 seconds\n    tools/hold.py:" in err
 
 
 def test_ctrl_c_keeps_the_partial_result(tmp_path):

@@ -5,7 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.evals.config import EvalConfig
@@ -22,7 +24,11 @@ from harnest.domain.evals.subject import Subject
 from harnest.domain.recordings.tapes import Tape, Tapes
 
 DEFAULT_CONCURRENCY = 4
+TIMEOUT_STEPS = 20
 INTERRUPTED = Problem(type="KeyboardInterrupt", message="the run was interrupted")
+
+T = TypeVar("T")
+_ending: ContextVar[asyncio.Future[list[Verdict]]] = ContextVar("ending")
 
 
 @dataclass(frozen=True)
@@ -111,20 +117,22 @@ class EvalRun:
     async def _attempt(self, ready: ReadyCase, repeat: int, conversations: Conversations) -> CaseResult:
         attempt = Attempt(case=ready.case.content, agents=self._subject.agents)
         started = time.perf_counter()
+        ended: asyncio.Future[list[Verdict]] = asyncio.get_running_loop().create_future()
+        _ending.set(ended)
         # A task of its own, so that code that ignores its cancellation can be left behind.
         task = asyncio.create_task(self._play_and_score(ready, repeat, attempt, conversations))
-        try:
-            await asyncio.wait([task], timeout=self.timeout)
-        finally:
-            task.cancel()
         verdicts: Sequence[Verdict] = ()
         problem = None
-        if not task.done():
+        try:
+            finished = await _first_within(self.timeout, ended, task)
+        finally:
+            task.cancel()
+        if finished is None:
             problem = Problem(type="TimeoutError", message=self._timeout_message(attempt))
-        elif error := asyncio.CancelledError() if task.cancelled() else task.exception():
+        elif error := asyncio.CancelledError() if finished.cancelled() else finished.exception():
             problem = self._explain(error)
         else:
-            verdicts = task.result()
+            verdicts = finished.result()
         return attempt_result(ready.case, attempt, verdicts, problem, time.perf_counter() - started)
 
     async def _play_and_score(
@@ -150,6 +158,21 @@ class EvalRun:
     def _timeout_message(self, attempt: Attempt) -> str:
         stage = "while being scored" if attempt.played else f"in turn {len(attempt.turns) + 1}"
         return f"the case ran past its {self.timeout:g} seconds, {stage}"
+
+
+def end_current_case(error: Exception) -> None:
+    """Make an error of the case whose code is running, whatever that code does next."""
+    if (ended := _ending.get(None)) and not ended.done():
+        ended.set_exception(error)
+
+
+async def _first_within(seconds: float, *futures: asyncio.Future[T]) -> asyncio.Future[T] | None:
+    # In steps, so that the time for which another case holds the event loop is not charged to this one.
+    for _ in range(TIMEOUT_STEPS):
+        done, _ = await asyncio.wait(futures, timeout=seconds / TIMEOUT_STEPS, return_when="FIRST_COMPLETED")
+        if done:
+            return next(future for future in futures if future in done)
+    return None
 
 
 def _authored_trajectory(cases: Sequence[ReadyCase]) -> Trajectory:

@@ -1,14 +1,15 @@
 """The application under evaluation, as a run needs to know it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harnest.domain.application.application import Application
 from harnest.domain.application.parts import BoundGraph, walk
 from harnest.domain.application.tools import Tool
 from harnest.domain.compilation.plan import FrameworkName
 from harnest.domain.errors import Diagnostic, did_you_mean
-from harnest.domain.evals.folder import CONFIG_FILE, FOLDER, EvalFolder
+from harnest.domain.evals.criteria import CaseChecks
+from harnest.domain.evals.folder import CONFIG_FILE, FOLDER, Case, EvalFolder
 from harnest.domain.evals.metrics.scores import AgentDetails
 from harnest.domain.turn.handoff import HANDOFF
 
@@ -22,8 +23,8 @@ class Subject:
     """Those that a model may call."""
     node_tools: frozenset[str]
     """Those that only graphs and authored code call, which are in no trajectory."""
-    may_have_more_tools: bool
-    """Only an MCP server, or a framework's own agent, knows its tools."""
+    has_mcp: bool
+    has_native_agents: bool
 
     @classmethod
     def of(cls, application: Application) -> "Subject":
@@ -44,27 +45,34 @@ class Subject:
             node_tools=frozenset(
                 [*application.tools, *(node.name for node in nodes if isinstance(node, Tool))]
             ),
-            may_have_more_tools=application.has_native_agents or bool(application.clients),
+            has_mcp=bool(application.clients),
+            has_native_agents=application.has_native_agents,
         )
 
     def unknown_tools(self, folder: EvalFolder) -> Iterator[Diagnostic]:
         """A misspelt stub would let the real tool run, and a misspelt ban would always pass."""
-        if self.may_have_more_tools:
-            return
         if checks := folder.config.checks:
-            yield from _unknown(
-                checks.forbidden_tools, self.tools, f"{FOLDER}/{CONFIG_FILE}", "checks.forbiddenTools"
-            )
+            yield from self._check_bans(checks, f"{FOLDER}/{CONFIG_FILE}", "checks")
         for case in folder.cases:
-            path, content, place = case.suite.path, case.content, f"case {case.content.eval_id!r}"
-            yield from _unknown(content.tool_stubs, self.tools | self.node_tools, path, f"{place}: toolStubs")
-            if checks := content.checks:
-                yield from _unknown(
-                    checks.forbidden_tools, self.tools, path, f"{place}: checks.forbiddenTools"
-                )
+            place = f"case {case.content.eval_id!r}"
+            yield from self._check_stubs(case, f"{place}: toolStubs")
+            if checks := case.content.checks:
+                yield from self._check_bans(checks, case.suite.path, f"{place}: checks")
+
+    def _check_bans(self, checks: CaseChecks, path: str, key: str) -> Iterator[Diagnostic]:
+        if not (self.has_mcp or self.has_native_agents):  # Only they know their own tools.
+            yield from _unknown(checks.forbidden_tools, self.tools, path, f"{key}.forbiddenTools")
+
+    def _check_stubs(self, case: Case, key: str) -> Iterator[Diagnostic]:
+        faults = _unknown(case.content.tool_stubs, self.tools | self.node_tools, case.suite.path, key)
+        if self.has_native_agents:
+            repair = "A tool of a framework's own agent cannot be stubbed."
+            yield from (replace(fault, repair=fault.repair or repair) for fault in faults)
+        elif not self.has_mcp:
+            yield from faults
 
 
 def _unknown(names: Iterable[str] | None, known: frozenset[str], path: str, key: str) -> Iterator[Diagnostic]:
     for name in sorted(set(names or ()) - known):
-        cause = f"names {name!r}, which is not a tool of any agent"
+        cause = f"names {name!r}, which is not a tool of any managed agent"
         yield Diagnostic(path=path, key=key, cause=cause, repair=did_you_mean(name, known))

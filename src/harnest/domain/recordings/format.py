@@ -51,9 +51,15 @@ class RecordedTool(_Part):
     parameters: dict[str, Any]
 
 
+class DeclaredModel(_Part):
+    """As the source has it: the one that OPENAI_MODEL names is `openai/${OPENAI_MODEL}`."""
+
+    name: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
 class RecordedRequest(_Part):
-    model: str = ""
-    """Only if the source names it."""
+    model: DeclaredModel | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
     tools: tuple[RecordedTool, ...] = ()
     output_schema: dict[str, Any] | None = None

@@ -30,14 +30,14 @@ def nearest_difference(request: RecordedRequest, recorded: Sequence[RecordedRequ
     old_text, new_text = (lines[0].text if lines else None for lines in (old, new))
     at = len(commonprefix([old_text or "", new_text or ""]))  # noqa: RUF071 (it compares text, not paths)
     return (
-        f"The nearest recorded request first differs in {(new or old)[0].place}:\n"
+        f"The nearest one first differs in {(new or old)[0].place}:\n"
         f"  recorded: {_around(old_text, at)}\n"
         f"  now:      {_around(new_text, at)}"
     )
 
 
 def _lines(request: RecordedRequest) -> Iterator[Line]:
-    yield Line("the model", request.model)
+    yield Line("the model", _json(request.model and request.model.model_dump(exclude_defaults=True)))
     yield Line("the settings", _json(request.settings))
     yield Line("the output schema", _json(request.output_schema))
     for tool in request.tools:

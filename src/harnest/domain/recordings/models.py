@@ -7,6 +7,7 @@ from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.errors import HarnestError
 from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import Model, Models, TextSink
+from harnest.domain.models.scripted import ScriptedModel
 from harnest.domain.recordings.tapes import ReplayMiss, Tapes
 from harnest.domain.recordings.transcribing import Transcriber, replayed
 
@@ -35,7 +36,7 @@ class TapedModels:
         transcriber = Transcriber(declared, self._environment)
         # A replay opens nothing, so it needs no variable and has no way to go live.
         if self._tapes.mode == "replay":
-            return ReplayedModel(declared.name, self._tapes, transcriber)
+            return ReplayedModel(declared, self._tapes, transcriber)
         model = self._live.open(declared)
         assert model is not None
         return RecordedModel(model, self._tapes, transcriber)
@@ -64,8 +65,10 @@ class RecordedModel:
 
 
 class ReplayedModel:
-    def __init__(self, name: str, tapes: Tapes, transcriber: Transcriber) -> None:
-        self.name = name
+    def __init__(self, declared: LiteLLMModel | Model, tapes: Tapes, transcriber: Transcriber) -> None:
+        self.name = declared.name
+        # A project may fall back to a scripted model where there is no key, which is where replays run.
+        self._is_stand_in = isinstance(declared, ScriptedModel)
         self._tapes = tapes
         self._transcriber = transcriber
 
@@ -73,7 +76,7 @@ class ReplayedModel:
         tape = self._tapes.current
         if tape is None:
             raise ReplayMiss("A model was called outside any test or eval case, where nothing is recorded.")
-        reply = replayed(tape.play(self._transcriber.request(request)))
+        reply = replayed(tape.play(self._transcriber.request(request), any_model=self._is_stand_in))
         if on_text:
             for word in re.findall(r"\S+\s*|\s+", reply.text):
                 on_text(word)

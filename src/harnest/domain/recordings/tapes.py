@@ -52,24 +52,27 @@ class Tape:
         else:
             files.remove(root / self.path)
 
-    def play(self, request: RecordedRequest) -> RecordedReply:
+    def play(self, request: RecordedRequest, *, any_model: bool) -> RecordedReply:
         """Equal requests get their replies in the order in which those were recorded."""
-        for position, (recorded, reply) in enumerate(self.pairs):
-            if recorded == request:
-                self._played.append(self.pairs.pop(position)[0])
-                return reply
-        self.misses.append(ReplayMiss(f"{self._why_missing(request)}\nRun with --record to record it anew."))
+        requests = [recorded for recorded, _ in self.pairs]
+        if any_model:
+            requests = [recorded.model_copy(update={"model": request.model}) for recorded in requests]
+        if request in requests:
+            self._played.append(request)
+            return self.pairs.pop(requests.index(request))[1]
+        self.misses.append(
+            ReplayMiss(f"{self._why_missing(request, requests)}\nRun with --record to record it anew.")
+        )
         raise self.misses[-1]
 
-    def _why_missing(self, request: RecordedRequest) -> str:
+    def _why_missing(self, request: RecordedRequest, unplayed: list[RecordedRequest]) -> str:
         if self._unreadable:
             return str(self._unreadable)
         if request in self._played:
-            return f"{self.path} has fewer replies to this request than were asked for."
-        candidates = [recorded for recorded, _ in self.pairs] or self._played
-        if not candidates:
-            return f"There is no recording at {self.path}."
-        return f"{self.path} has no reply to this request.\n{nearest_difference(request, candidates)}"
+            return "This request was made more often than it was recorded."
+        if candidates := unplayed or self._played:
+            return f"This request was not recorded. {nearest_difference(request, candidates)}"
+        return f"There is no recording at {self.path}."
 
 
 class Tapes:

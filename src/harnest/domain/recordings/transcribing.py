@@ -10,8 +10,8 @@ from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.authoring.values import json_value
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import Model
-from harnest.domain.models.scripted import ScriptedModel
 from harnest.domain.recordings.format import (
+    DeclaredModel,
     RecordedCall,
     RecordedMessage,
     RecordedReply,
@@ -30,16 +30,15 @@ REPLY_SETTINGS = re.compile(
 
 class Transcriber:
     def __init__(self, declared: LiteLLMModel | Model, environment: Mapping[str, str]) -> None:
-        self._model = _name_in_source(declared)
-        self._keywords = declared.completion_args if isinstance(declared, LiteLLMModel) else {}
-        declared_key = {"API_KEY": str(self._keywords.get("api_key") or "")}
+        keywords = declared.completion_args if isinstance(declared, LiteLLMModel) else {}
+        declared_key = {"API_KEY": str(keywords.get("api_key") or "")}
         self._hide = Secrets([*secret_values(environment), *secret_values(declared_key)]).redact
+        self._model = DeclaredModel(name=declared.name, settings=self._settings(keywords))
 
     def request(self, request: ModelRequest) -> RecordedRequest:
-        settings = {**self._keywords, **request.settings}
         return RecordedRequest(
             model=self._model,
-            settings=self._data({key: settings[key] for key in settings if REPLY_SETTINGS.fullmatch(key)}),
+            settings=self._settings(request.settings),
             tools=tuple(
                 RecordedTool(
                     name=tool.name,
@@ -78,6 +77,9 @@ class Transcriber:
     def _calls(self, calls: Iterable[ToolCall]) -> tuple[RecordedCall, ...]:
         return tuple(RecordedCall(name=call.name, arguments=self._hide(call.arguments)) for call in calls)
 
+    def _settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: self._data(value) for key, value in given.items() if REPLY_SETTINGS.fullmatch(key)}
+
     def _data(self, value: Any) -> Any:
         match value:
             case str():
@@ -87,12 +89,6 @@ class Transcriber:
             case list() | tuple():
                 return [self._data(item) for item in value]
         return json_value(value)
-
-
-def _name_in_source(declared: LiteLLMModel | Model) -> str:
-    """Empty where it depends on the machine: CI has no OPENAI_MODEL, and a project may then use a stand-in."""
-    from_environment = isinstance(declared, LiteLLMModel) and declared.from_environment
-    return "" if from_environment or isinstance(declared, ScriptedModel) else declared.name
 
 
 def replayed(reply: RecordedReply) -> ModelReply:

@@ -19,14 +19,17 @@ from harnest.domain.evals.reports.junit import as_junit
 from harnest.domain.evals.reports.report import Report
 from harnest.domain.evals.reports.text import as_text
 from harnest.domain.evals.results import CaseResult
-from harnest.domain.evals.run import EvalRun
+from harnest.domain.evals.run import EvalRun, end_current_case
 from harnest.domain.files import Files
 from harnest.entrypoints.agent.recordings import use_tapes
 from harnest.entrypoints.agent.streams import results_only, silenced
+from harnest.entrypoints.agent.watchdog import watchdog
 from harnest.entrypoints.containers.agent import AgentContainer, running
-from harnest.entrypoints.containers.evals import EvalsContainer, conversations_for
+from harnest.entrypoints.containers.evals import EvalsContainer, scratch_conversations
 
 INTERRUPTED = 130
+SHORTEST_BLOCK = 5
+"""Seconds. A library's first import may hold the event loop for nearly that long."""
 MARKS = {"passed": ".", "failed": "F", "error": "E", "not_evaluated": "?"}
 MARKS_PER_LINE = 70
 
@@ -59,7 +62,7 @@ def _evaluate(container: AgentContainer, options: EvalOptions, out: TextIO | Non
             result=result,
             name=container.plan().name,
             paths={suite.id: suite.path for suite in folder.suites},
-            changes=baseline and baseline.changes(result, {case.key for case in folder.cases}),
+            changes=baseline.changes(result, {case.key for case in folder.cases}) if baseline else None,
         )
         _deliver(report, options, files, out)
         return report
@@ -79,9 +82,10 @@ def _evaluate(container: AgentContainer, options: EvalOptions, out: TextIO | Non
 
 
 async def _execute(container: AgentContainer, run: EvalRun, publish: Callable[[], object]) -> None:
-    async with running(container), conversations_for(run, container) as conversations:
+    async with running(container), scratch_conversations(container) as conversations:
         try:
-            await run.execute(conversations, _Progress(len(run.cases)))
+            with watchdog(max(run.timeout, SHORTEST_BLOCK), end_current_case):
+                await run.execute(conversations, _Progress(len(run.cases)))
         finally:
             publish()  # Before the application stops, which may be slow or may fail.
 

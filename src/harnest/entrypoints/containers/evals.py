@@ -6,10 +6,11 @@ from harnest.adapters.stores.selection import open_store
 from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.conversation.limits import Limits
 from harnest.domain.conversation.service import Conversations
-from harnest.domain.evals.run import EvalRun
 from harnest.domain.recordings.tapes import Tapes
 from harnest.entrypoints.containers import containers, providers, singleton
 from harnest.entrypoints.containers.agent import AgentContainer
+
+DAY = 24 * 3600
 
 
 class EvalsContainer(containers.DeclarativeContainer):
@@ -32,10 +33,10 @@ class EvalsContainer(containers.DeclarativeContainer):
 
 
 @asynccontextmanager
-async def conversations_for(run: EvalRun, agent: AgentContainer) -> AsyncIterator[Conversations]:
-    """The running application on a store of the run's own, so that a server's sessions are untouched."""
-    # The run enforces its own limits; these only stay out of its way.
-    limits = Limits(timeout=run.timeout * 2, capacity=sys.maxsize)
+async def scratch_conversations(agent: AgentContainer) -> AsyncIterator[Conversations]:
+    """The running application on a store of its own, so that a server's sessions are untouched."""
+    # A run enforces its own limits; these only stay out of its way.
+    limits = Limits(timeout=DAY, lease=DAY, capacity=sys.maxsize)
     async with (
         open_store(MemoryStore(), agent.plan().name) as store,
         Conversations(agent.runtime(), store, limits) as conversations,
