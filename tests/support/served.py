@@ -92,7 +92,9 @@ def calling(tool, **arguments):
 
 def obedient(body):
     last = body["messages"][-1]
-    match last["content"].split(" ", 2) if last["role"] == "user" else None:
+    match (
+        last["content"].split(" ", 2) if last["role"] == "user" and isinstance(last["content"], str) else None
+    ):
         case ["call", tool, arguments]:
             return call(tool, **json.loads(arguments))
         case ["fail"]:

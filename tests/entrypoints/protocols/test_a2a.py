@@ -155,6 +155,10 @@ def test_bad_input_raises_the_clients_own_errors(any_server, binding):
     asyncio.run(main())
 
 
+def test_a_wrong_method_is_refused_in_the_bindings_format(any_server):
+    assert any_server.http.get("/a2a/message:send").json()["error"]["code"] == 405
+
+
 def test_a_blocking_send_is_cancelled_when_its_caller_leaves(any_server):
     async def main():
         async with connected(any_server, streaming=False) as client:

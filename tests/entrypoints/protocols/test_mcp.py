@@ -1,4 +1,6 @@
 import asyncio
+import signal
+import subprocess
 import sys
 
 import httpx2
@@ -93,6 +95,27 @@ def test_the_same_over_standard_streams(tmp_path, model, framework, mode):
 
     asyncio.run(main())
     assert not strays
+
+
+def test_a_signal_stops_it_while_its_input_is_open(tmp_path, model):
+    config = CONFIG.format(framework="langgraph", mode="managed") + "server: {mcp: true}\n"
+    command = [
+        sys.executable,
+        "-m",
+        "harnest",
+        "--python",
+        sys.executable,
+        "mcp",
+        "serve",
+        project(tmp_path, "langgraph", {"config.yaml": config}),
+    ]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env=model.environment, bufsize=0, **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert b'"result"' in process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        process.wait(60)
+        assert b"Traceback" not in process.stderr.read()
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -220,6 +220,10 @@ def test_every_documented_route_answers_as_documented(http):
         visit("get", "/responses/{responseId}", action["callId"], query)
     assert [set(ask(bad)) for bad in ("fail", 1)] == [{"detail", "errorId"}, {"detail", "errors"}]
     visit("get", "/sessions/{sessionId}/messages", session)
+    ask([{"type": "file", "url": "data:,notes"}])
+    download = visit("get", "/sessions/{sessionId}/messages", session)["messages"][-2]["content"][0]["url"]
+    assert http.get(download).text == "notes"
+    unvisited.remove(("get", "/sessions/{sessionId}/messages/{messageId}/files/{index}"))
     visit("patch", "/sessions/{sessionId}", session, stateDelta={})
     for method in ("get", "delete"):
         visit(method, "/sessions/{sessionId}", session)

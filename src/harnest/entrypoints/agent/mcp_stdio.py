@@ -1,7 +1,11 @@
 """The agent as an MCP server on standard input and output."""
 
 import asyncio
-from typing import TextIO
+import os
+import sys
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any, TextIO
 
 from harnest.domain.errors import HarnestError
 from harnest.entrypoints.agent.streams import results_only
@@ -16,14 +20,30 @@ def main(container: AgentContainer) -> None:
         asyncio.run(_serve(container, results))
 
 
+def _private_input() -> TextIO:
+    """The real standard input. Authored code and its child processes then find theirs empty."""
+    private = os.dup(sys.stdin.fileno())
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return os.fdopen(private, encoding="utf-8", errors="replace")
+
+
 async def _serve(container: AgentContainer, results: TextIO) -> None:
     with installed("mcp"):
-        import anyio
+        import anyio.to_thread
         from mcp.server.stdio import stdio_server
 
         from harnest.entrypoints.protocols.mcp.server import mcp_server
 
-    async with running(container) as conversations, stdio_server(stdout=anyio.wrap_file(results)) as streams:
+    requests = _private_input()
+
+    async def lines() -> AsyncIterator[str]:
+        """The SDK's own reader cannot be cancelled, so a signal would wait for the next line."""
+        while line := await anyio.to_thread.run_sync(requests.readline, abandon_on_cancel=True):
+            yield line
+
+    stdin: Any = lines()
+    async with running(container) as conversations, stdio_server(stdin, anyio.wrap_file(results)) as streams:
         server = mcp_server(Agent(container.application(), conversations))
         reader, writer = streams
         await server.run(reader, writer, server.create_initialization_options())

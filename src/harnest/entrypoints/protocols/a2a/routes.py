@@ -9,8 +9,10 @@ from typing import Any
 from a2a.server.context import ServerCallContext
 from a2a.server.routes import ServerCallContextBuilder, create_jsonrpc_routes, create_rest_routes
 from litestar import route
+from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp
+from starlette.exceptions import HTTPException as NoRoute
 from starlette.requests import Request
 from starlette.routing import BaseRoute, Route, Router
 
@@ -63,9 +65,11 @@ def _mount(routes: list[BaseRoute], paths: list[str], methods: list[Any], refuse
 
     async def serve(scope: Any, receive: Any, send: Any) -> None:
         try:
-            await router({**scope, "path_params": {}}, receive, send)
+            await router({**scope, "path_params": {}, "app": router}, receive, send)
         except Escalated as escalated:
             raise escalated.error from None
+        except NoRoute as error:
+            raise HTTPException(error.detail, status_code=error.status_code) from None
 
     @route(paths, http_method=methods, refuse=refuse)
     async def a2a() -> ASGIApp:
