@@ -1,5 +1,7 @@
 import json
 import logging
+import re
+from pathlib import Path
 
 import pytest
 
@@ -81,3 +83,43 @@ def test_the_console_can_be_silenced(lines):
 def test_an_unknown_level_is_refused():
     with pytest.raises(HarnestError, match="HARNEST_LOG_LEVEL must be one of"):
         configure_logging({"HARNEST_LOG_LEVEL": "loud"})
+
+
+@pytest.fixture
+def terminal(lines, capsys, monkeypatch):
+    """What was written to a standard error that is a terminal, without the time of day."""
+
+    def show(write, **environment):
+        monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+        configure_logging(environment, Path(__file__).parent)
+        write()
+        return re.sub(r"^\d\d:\d\d:\d\d ", "", capsys.readouterr().err)
+
+    return show
+
+
+def fail_in_a_library():
+    try:
+        json.loads("x")
+    except ValueError:
+        get_logger().exception("tool.failed", tool="parse")
+
+
+def test_a_terminal_gets_plain_lines_that_cannot_steer_it_or_pass_for_others(terminal):
+    shown = terminal(lambda: get_logger().info("sent\x1b[2J\nERROR x", to="a b", id=7, api_key="hunter2"))
+
+    assert shown == 'INFO sent[2J\n  ERROR x to="a b" id=7 api_key=***\n'
+
+
+def test_a_terminal_is_shown_the_projects_frames_and_the_rest_on_request(terminal):
+    shown = terminal(fail_in_a_library)
+
+    assert shown.startswith("ERROR tool.failed tool=parse\n  JSONDecodeError: Expecting value")
+    assert shown.endswith(' in fail_in_a_library: json.loads("x")\n') and "decoder.py" not in shown
+    assert "decoder.py" in terminal(fail_in_a_library, HARNEST_LOG_LEVEL="debug")
+
+
+def test_the_format_can_be_chosen(terminal):
+    assert json.loads(terminal(fail_in_a_library, HARNEST_LOG_FORMAT="json"))["event"] == "tool.failed"
+    with pytest.raises(HarnestError, match="must be json or text"):
+        configure_logging({"HARNEST_LOG_FORMAT": "xml"})

@@ -47,6 +47,12 @@ def test_text_goes_to_stdout_and_tool_progress_to_stderr(root, model):
     assert result.stderr == "[tool] add running\n[tool] add completed\n"
 
 
+def test_a_tool_that_fails_is_not_said_to_have_completed(root, model):
+    model.script(call("add", a="one"), "Sorry.")
+
+    assert harnest_in_process("run", root, "Add them").stderr == "[tool] add running\n[tool] add failed\n"
+
+
 def test_attached_files_go_with_the_message(root, model, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     Path("notes.toml").write_text("a = 1")
@@ -205,7 +211,13 @@ def test_a_terminal_gets_a_chat_and_is_asked_for_approvals(root, model):
 
     with subprocess.Popen([*HARNEST, "run", root], stdin=far_end, stdout=far_end, stderr=far_end) as tool:
         os.close(far_end)
-        for prompt, line in [("> ", "One"), ("[y/N] ", "y"), ("> ", "Two"), ("[y/N] ", ""), ("> ", "Bye")]:
+        for prompt, line in [
+            ("> ", "One"),
+            ("[y/N] ", "y"),
+            ("> ", "Two"),
+            ("[y/N] ", ""),
+            ("> ", "ye\x01B"),
+        ]:
             answer(prompt.encode(), f"{line}\n".encode())
         answer(b"> ", b"\x04")
     os.close(terminal)
@@ -214,5 +226,6 @@ def test_a_terminal_gets_a_chat_and_is_asked_for_approvals(root, model):
     assert tool.returncode == 0
     assert 'tool:refund {"order": "A1"}' in text
     assert re.search(r"Refunded\..*the turn was denied.*Goodbye\.", text, re.DOTALL)
-    assert "\x1b" not in text
+    assert "\x1b[2J" not in text
+    assert model.requests[-1]["messages"][-1]["content"] == "Bye"  # Ctrl-A went to the start of the line
     assert text.count("[tool] refund completed") == 1

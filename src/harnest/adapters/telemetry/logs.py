@@ -1,4 +1,4 @@
-"""Logs as JSON lines on stderr."""
+"""Logs on stderr: JSON lines for programs, and plain lines on a terminal."""
 
 import json
 import logging
@@ -6,9 +6,11 @@ import sys
 import traceback
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from harnest.adapters.telemetry.attributes import json_attributes
+from harnest.adapters.telemetry.readable import readable_entry
 from harnest.domain.errors import HarnestError
 
 LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
@@ -41,10 +43,17 @@ def log_entry(record: logging.LogRecord) -> dict[str, Any]:
 
 
 class _Console(logging.Handler):
+    as_text = False
+    project = Path()
+
     def emit(self, record: logging.LogRecord) -> None:
         try:
+            if self.as_text:
+                line = readable_entry(record, self.project)
+            else:
+                line = json.dumps(log_entry(record), ensure_ascii=False)
             # Looked up each time, since test runners and commands redirect it.
-            sys.stderr.write(json.dumps(log_entry(record), ensure_ascii=False) + "\n")
+            sys.stderr.write(line + "\n")
             sys.stderr.flush()
         except Exception:
             self.handleError(record)
@@ -54,7 +63,8 @@ _CONSOLE = _Console()
 _SILENCE = logging.NullHandler()
 
 
-def configure_logging(environment: Mapping[str, str]) -> None:
+def configure_logging(environment: Mapping[str, str], project: Path = Path()) -> None:
+    _CONSOLE.as_text, _CONSOLE.project = _wants_text(environment), project.absolute()
     name = environment.get("HARNEST_LOG_LEVEL", "").strip().upper() or "INFO"
     if name not in (*LEVELS, "WARN"):
         raise HarnestError(f"HARNEST_LOG_LEVEL must be one of {', '.join(LEVELS)}, not {name!r}")
@@ -64,6 +74,13 @@ def configure_logging(environment: Mapping[str, str]) -> None:
     root.setLevel(max(level, logging.WARNING))  # Below that, frameworks log whole prompts.
     root.removeHandler(_CONSOLE)
     root.addHandler(_SILENCE if switch(environment, "HARNEST_LOG_CONSOLE") is False else _CONSOLE)
+
+
+def _wants_text(environment: Mapping[str, str]) -> bool:
+    name = environment.get("HARNEST_LOG_FORMAT", "").strip().lower()
+    if name not in ("", "json", "text"):
+        raise HarnestError(f"HARNEST_LOG_FORMAT must be json or text, not {name!r}")
+    return name == "text" if name else sys.stderr.isatty()
 
 
 def switch(environment: Mapping[str, str], name: str) -> bool | None:

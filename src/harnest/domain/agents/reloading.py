@@ -1,5 +1,6 @@
 """`serve --reload`: each saved edit becomes a new build, and the last good one serves until then."""
 
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,7 +14,7 @@ from harnest.domain.environments.features import features_of
 from harnest.domain.environments.locks import lock_name
 from harnest.domain.errors import HarnestError
 from harnest.domain.files import Files
-from harnest.domain.progress import Notice, Progress, step
+from harnest.domain.progress import Notice, Progress, StepEnded
 from harnest.domain.project.project import Project
 from harnest.domain.project.service import Projects
 
@@ -56,9 +57,10 @@ class Reloader:
             self._progress(Notice(f"Watching {root} for changes"))
             while True:
                 seen = self._next_edit(project, seen)
+                started = time.monotonic()  # not a `step`: its spinner would run into the agent's logs
                 try:
-                    with step(self._progress, "Reloaded"):
-                        self._switch_to(self._projects.load(root), listener, {**options, "announce": False})
+                    self._switch_to(self._projects.load(root), listener, {**options, "announce": False})
+                    self._progress(StepEnded("Reloaded", time.monotonic() - started, succeeded=True))
                 except (HarnestError, OSError) as error:
                     outcome = "\nStill serving the last good build." if self._process else ""
                     self._progress(Notice(f"{error}{outcome}", warning=True))

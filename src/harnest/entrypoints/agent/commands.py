@@ -51,7 +51,7 @@ def perform(
             f"{sys.executable} lacks {error.name}, which this agent needs\n  {repair}"
         ) from None
     settle()
-    configure_logging(os.environ)
+    configure_logging(os.environ, root)
     container = make_container(plan=plan, root=root)
     if in_project:
         container.state_folder.override(root / ".harnest" / "state")

@@ -4,8 +4,9 @@ import json
 from typing import Any, TextIO
 
 from harnest.domain.conversation.exchange import Response
+from harnest.domain.text import printable
 from harnest.domain.turn.events import Event, usage_json
-from harnest.entrypoints.agent.terminal import note, printable
+from harnest.entrypoints.agent.terminal import note
 
 
 class Output:
@@ -54,9 +55,16 @@ class Text(Output):
                 self._results.write(printable(text) if self._results.isatty() else text)
                 self._results.flush()
                 self._line_open = not text.endswith("\n")
-            case {"type": "tool_call" | "tool_result" as kind, "name": name}:
-                self.end_line()
-                note(f"[tool] {name} {'running' if kind == 'tool_call' else 'completed'}")
+            case {"type": "tool_call", "name": name}:
+                self._progress(name, "running")
+            case {"type": "tool_result", "name": name, "result": {"error": str(), **more}} if not more:
+                self._progress(name, "failed")
+            case {"type": "tool_result", "name": name}:
+                self._progress(name, "completed")
+
+    def _progress(self, tool: str, state: str) -> None:
+        self.end_line()
+        note(f"[tool] {tool} {state}")
 
     def end_line(self) -> None:
         if self._line_open:

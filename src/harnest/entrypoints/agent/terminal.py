@@ -2,19 +2,14 @@
 
 import asyncio
 import json
-import re
 import sys
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stdout, suppress
 
+from harnest.domain.text import printable
 from harnest.domain.turn.record import Wait
 from harnest.entrypoints.agent.lifetime import in_background
-
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """A model's text must not move the cursor, least of all over an approval prompt."""
-    return _CONTROLS.sub("", text)
 
 
 def note(text: str) -> None:
@@ -23,14 +18,40 @@ def note(text: str) -> None:
 
 async def ask(prompt: str) -> str | None:
     """None at the end of input."""
-    print(prompt, end="", file=sys.stderr, flush=True)
-    typed: Future[str] = Future()
+    typed: Future[str | None] = Future()
     typed.set_running_or_notify_cancel()
-    in_background(lambda: typed.set_result(sys.stdin.readline()))  # an executor's thread would outlast Ctrl-C
-    if line := await asyncio.wrap_future(typed):
-        return line.removesuffix("\n")
-    note("")
-    return None
+
+    def read() -> None:
+        try:
+            typed.set_result(input(prompt))
+        except EOFError:
+            note("")
+            typed.set_result(None)
+        except Exception as error:
+            typed.set_exception(error)
+
+    with _line_editing():
+        in_background(read)  # an executor's thread would outlast Ctrl-C
+        return await asyncio.wrap_future(typed)
+
+
+@contextmanager
+def _line_editing() -> Iterator[None]:
+    """Arrow keys and history for `input`, where this Python has them."""
+    try:
+        import readline  # noqa: F401
+        import termios
+    except ImportError:
+        yield
+        return
+    settings = termios.tcgetattr(sys.stdin)
+    try:
+        # `input` edits only on the real standard output, whose descriptor now leads to standard error.
+        with redirect_stdout(sys.__stdout__):
+            yield
+    finally:  # After Ctrl-C the reading thread never gets to put them back.
+        with suppress(termios.error):  # the terminal has gone
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, settings)
 
 
 async def approves(wait: Wait) -> bool:
