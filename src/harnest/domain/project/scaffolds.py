@@ -64,9 +64,7 @@ class Scaffolds:
         chosen = FOLDER_SUBAGENT if folder and kind == "subagent" else KINDS[kind]
         return self._additions(before, chosen.files(name, model), owner)
 
-    def mcp_client(
-        self, root: Path, name: str, endpoint: HttpEndpoint, cron_files, DEFAULT_SCHEDULE, owner: str = ""
-    ) -> list[Write]:
+    def mcp_client(self, root: Path, name: str, endpoint: HttpEndpoint, owner: str = "") -> list[Write]:
         return self._additions(self._inspect(root), endpoint.files(name), owner)
 
     def cron(self, root: Path, name: str, schedule: str | None = None, timezone: str = "UTC") -> list[Write]:
