@@ -5,9 +5,11 @@ HarnestError          the command could not run (exit 2)
 └── RunFailed         it ran and failed (exit 1)
 """
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import PurePath
 from typing import Literal
 
 
@@ -41,6 +43,18 @@ class InvalidProject(HarnestError):
         self.diagnostics = tuple(diagnostics)
         heading = [f"{len(self.diagnostics)} problems"] if len(self.diagnostics) > 1 else []
         super().__init__("\n".join([*heading, *map(str, self.diagnostics)]))
+
+
+def in_words(error: OSError) -> str:
+    """What the system refused, without its error number."""
+    if not (error.filename and error.strerror) or error.filename2:
+        return str(error)
+    said = f"{error.filename}: {error.strerror}"
+    if error.errno in (errno.EACCES, errno.EROFS) and ".harnest" in PurePath(str(error.filename)).parts:
+        said += (
+            "\n  This command keeps its work in .harnest. Make that writable, or use a copy of the project."
+        )
+    return said
 
 
 def did_you_mean(name: str, options: Iterable[str]) -> str | None:

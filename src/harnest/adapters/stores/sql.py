@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Collection, Mapping, Sequence
+from errno import EACCES, EROFS
 from typing import Any
 
 from harnest.adapters.stores.codec import decode_entry, decode_state, decode_turn, encode
@@ -47,6 +48,8 @@ class SqlStore:
             await self._engine.close()
             if isinstance(error, StoreUnavailable):
                 cause = str(error.__cause__) or type(error.__cause__).__name__
+                if isinstance(error.__cause__, OSError) and error.__cause__.errno in (EACCES, EROFS):
+                    cause += "\n  Set HARNEST_STATE_DIR to a folder that you can write to."
                 raise HarnestError(f"Cannot open the session store, {self.location}: {cause}") from None
             raise
         return self

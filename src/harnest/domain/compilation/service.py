@@ -1,4 +1,5 @@
 import re
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,9 @@ class Compiler:
             described = self._validate(plan, selection, replace(launch, root=source))
             _check_pin(project, described["frameworkVersion"])
             build = Build(plan=plan, source=source, selection=selection, extras=extras, described=described)
-            with self._files.lock(project.root / ".harnest" / ".compile.lock"):
+            with ExitStack() as turn:
+                with suppress(OSError):  # A read-only project can hold no lock, and compiles all the same.
+                    turn.enter_context(self._files.lock(project.root / ".harnest" / ".compile.lock"))
                 self._remove_unfinished(output)
                 with self._files.staged_folder(output) as staged:
                     manifest, report = write_artifact(self._files, build, staged)

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import os
 import signal
 import sys
 from functools import cached_property
@@ -64,8 +66,18 @@ def _console(*, stderr: bool) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
+def _use_utf8() -> None:
+    """Names, arguments and results are UTF-8, as a project's files are."""
+    if sys.getfilesystemencoding() == "ascii":  # The C locale. Only a new interpreter can leave it.
+        arguments = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, arguments, os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def run_command_line(command: click.Command, program: str = "harnest", obj: object = None) -> NoReturn:
     """Exit with 0 on success, 1 if the work ran and failed, 2 if it could not run, 130 on an interrupt."""
+    _use_utf8()
     # As an exception, so that children are stopped and half-written folders removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # A command's time goes on imports, which make no garbage, and its memory goes with the process.
@@ -80,9 +92,9 @@ def run_command_line(command: click.Command, program: str = "harnest", obj: obje
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:
-        from harnest.domain.errors import HarnestError
+        from harnest.domain.errors import HarnestError, in_words
 
         if not isinstance(error, HarnestError | OSError):
             raise
-        click.echo(f"{program}: {error}", err=True)
+        click.echo(f"{program}: {in_words(error) if isinstance(error, OSError) else error}", err=True)
         sys.exit(getattr(error, "exit_code", 2))

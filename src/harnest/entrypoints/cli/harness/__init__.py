@@ -1,7 +1,5 @@
 """`harness`, which is also `harnest harness`."""
 
-import io
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,8 +32,6 @@ def command() -> None:
     harness run --spec specs/cart.md
     harness report
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows could not take a tick mark
 
 
 @command.command()
