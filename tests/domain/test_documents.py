@@ -179,3 +179,23 @@ def test_any_text_gives_plain_data_or_a_diagnostic(text, parse):
         assert error.diagnostics
     else:
         assert json.loads(json.dumps(data, ensure_ascii=False).encode()) == data
+
+
+@pytest.mark.parametrize("form", ["{} = 1", "[{}]", "[[{}]]", "a = {{b = 1, {} = 1}}"])
+@pytest.mark.parametrize("part", ["a", ' "a\\"" ', "'a'"])
+def test_a_toml_key_of_many_parts_is_refused_before_it_is_parsed(form, part):
+    with pytest.raises(InvalidProject, match="f:2: is nested more than 64 levels deep"):
+        parse_toml("\n" + form.format(".".join([part] * 3000)), "f")
+    assert parse_toml(form.format(".".join([part] * 60)), "f").data
+
+
+def test_yaml_with_too_many_values_is_refused(monkeypatch):
+    monkeypatch.setattr("harnest.domain.parsing.yaml.MAX_VALUES", 4)
+    assert parse_yaml("[1, 2, 3]", "f").data == [1, 2, 3]
+    with pytest.raises(InvalidProject, match="more than the limit of 4 keys and values"):
+        parse_yaml("[1, 2, 3, 4]", "f")
+
+
+def test_a_flood_of_faults_is_counted_and_not_listed():
+    with pytest.raises(InvalidProject, match="has 10,001 faults, too many to list"):
+        parse_json(json.dumps({"items": [1] * 10_001}), "f").validate(Sample)

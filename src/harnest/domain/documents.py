@@ -17,6 +17,8 @@ from harnest.domain.parsing.explanations import explain, key_of
 from harnest.domain.parsing.source import Key, Parsed, dotted, refusal
 
 MIB = 1024 * 1024
+MAX_FAULTS = 10_000
+"""Past this, explaining each costs more memory than the explanations are worth."""
 
 Model = TypeVar("Model", bound=BaseModel)
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
@@ -79,6 +81,9 @@ class Document:
         try:
             return model.model_validate(data)
         except ValidationError as error:
+            if error.error_count() > MAX_FAULTS:
+                cause = f"has {error.error_count():,} faults, too many to list"
+                raise refusal(self.path, cause, "Check that it is the right kind of file.") from None
             data = self._with_typed_text(data, error, at)
         try:
             return model.model_validate(data)

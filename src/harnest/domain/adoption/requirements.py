@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from pydantic import AliasPath, BaseModel, Field
 
 from harnest.domain.adoption.origin import Entrypoint, Origin
 from harnest.domain.documents import read_text
@@ -12,6 +13,12 @@ from harnest.domain.project.dependencies import OWNED_PACKAGES
 from harnest.domain.project.layout import join
 
 REPLACED_SERVERS = frozenset({"langgraph-api", "langgraph-cli", "langgraph-runtime-inmem"})
+
+
+class _Pyproject(BaseModel):
+    dependencies: list[str] = Field([], validation_alias=AliasPath("project", "dependencies"))
+    poetry: object = Field(None, validation_alias=AliasPath("tool", "poetry", "dependencies"))
+    sources: object = Field(None, validation_alias=AliasPath("tool", "uv", "sources"))
 
 
 def carried_requirements(origin: Origin, entrypoint: Entrypoint, notes: list[str]) -> list[str]:
@@ -40,13 +47,9 @@ def _declared(origin: Origin, entrypoint: Entrypoint, notes: list[str]) -> Itera
     """Each requirement, with where it stands."""
     yield from (("A dependency in langgraph.json", text) for text in entrypoint.requirements)
     if "pyproject.toml" in origin.paths:
-        data = origin.tree.document("pyproject.toml").data
-        yield from (
-            ("A dependency in pyproject.toml", str(text))
-            for text in data.get("project", {}).get("dependencies", ())
-        )
-        tools = data.get("tool", {})
-        if tools.get("poetry", {}).get("dependencies") or tools.get("uv", {}).get("sources"):
+        pyproject = origin.tree.document("pyproject.toml").validate(_Pyproject)
+        yield from (("A dependency in pyproject.toml", text) for text in pyproject.dependencies)
+        if pyproject.poetry or pyproject.sources:
             notes.append("Copy what [tool.poetry.dependencies] or [tool.uv.sources] held to pyproject.toml.")
     package = join(entrypoint.code, entrypoint.module.partition(".")[0])
     for path in dict.fromkeys(join(folder, "requirements.txt") for folder in ("", entrypoint.code, package)):

@@ -100,7 +100,7 @@ class Adoption:
                 f"A build holds only Python, so `compile` will leave out {_some(data)}. "
                 "Move what the code reads into modules, or into a package that it depends on."
             )
-        if left := [path for path in inside if path.endswith(".py") and path not in set(copied)]:
+        if left := sorted({path for path in inside if path.endswith(".py")}.difference(copied)):
             notes.append(
                 f"Tests and deployment code are not copied: {_some(left)}. Tests belong in tests/unit."
             )

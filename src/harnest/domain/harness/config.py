@@ -50,6 +50,13 @@ class _Entry(Format):
             )
         return run
 
+    @field_validator("run", "cwd")
+    @classmethod
+    def _no_nul(cls, text: str | None) -> str | None:
+        if text and "\0" in text:
+            raise ValueError("holds a NUL character\nUse single quotes around a value with backslashes.")
+        return text
+
     @field_validator("cwd")
     @classmethod
     def _inside_the_repository(cls, cwd: str | None) -> str | None:

@@ -4,10 +4,12 @@ import re
 import tomllib
 
 from harnest.domain.parsing.source import (
+    MAX_DEPTH,
     TOO_DEEP,
     Key,
     Parsed,
     check_depth,
+    line_at,
     pasting_repair,
     refusal,
     uncapitalised,
@@ -17,9 +19,14 @@ _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _TABLE = re.compile(r"\s*\[+([\w\"'. -]+)\]+\s*(?:#.*)?$")
 _ASSIGNMENT = re.compile(r"\s*+([\w\"'. -]++)=")
 _ITEM = re.compile(r"\s*[\"'{]")
+_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+# The parser's time and memory grow with the square of the parts in a dotted key.
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_PART}\.){{{MAX_DEPTH}}}", re.MULTILINE)
 
 
 def parse(text: str, path: str) -> Parsed:
+    if deep := _DEEP_KEY.search(text):
+        raise refusal(path, TOO_DEEP, line=line_at(text, deep.start()))
     try:
         data = tomllib.loads(text)
     except ValueError as error:

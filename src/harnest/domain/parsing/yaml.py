@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -23,6 +23,9 @@ from harnest.domain.parsing.source import (
     pasting_repair,
     refusal,
 )
+
+MAX_VALUES = 50_000
+"""Keys count too."""
 
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
@@ -46,13 +49,32 @@ _REPAIRS = {
 }
 
 
+class _TooManyValues(Exception):
+    pass
+
+
+class _CountingComposer(Composer):
+    """The parser is slow, and a file within the size limit could hold half a million values."""
+
+    _count = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._count += 1
+        if self._count > MAX_VALUES:
+            raise _TooManyValues
+        return super().compose_node(parent, index)
+
+
 def compose(text: str, path: str) -> Node | None:
     """The tree of nodes, which know their place in the text. None for an empty document."""
     yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _CountingComposer
     yaml.max_depth = MAX_DEPTH
     yaml.composer.warn_double_anchors = False
     try:
         node: Node | None = yaml.compose(text)
+    except _TooManyValues:
+        raise refusal(path, f"holds more than the limit of {MAX_VALUES:,} keys and values") from None
     except MaxDepthExceededError as error:
         raise refusal(path, TOO_DEEP, line=error.problem_mark.line + 1) from None
     except MarkedYAMLError as error:

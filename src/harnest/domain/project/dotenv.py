@@ -6,7 +6,11 @@ from io import StringIO
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
-from harnest.domain.documents import Faults
+from harnest.domain.documents import MIB, Faults
+from harnest.domain.parsing.source import refusal
+from harnest.domain.project.formats import MAX_VARIABLE_BYTES
+
+MAX_EXPANDED_CHARACTERS = MIB
 
 
 def parse_dotenv(text: str, path: str, process: Mapping[str, str]) -> dict[str, str]:
@@ -14,15 +18,25 @@ def parse_dotenv(text: str, path: str, process: Mapping[str, str]) -> dict[str, 
     faults = Faults()
     values: dict[str, str] = {}
     known = dict(process)
+    expanded = 0
     for binding in parse_stream(StringIO(text)):
         source = binding.original.string
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
         if binding.error or (binding.key is not None and (binding.value is None or "=" in binding.key)):
-            line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
             faults.add(path, "is not NAME=value", "Close any quotation mark that it opens.", line=line)
         elif binding.key is not None and binding.value is not None:
             is_literal = source.partition("=")[2].lstrip().startswith("'")
-            parts = (atom.resolve(known) for atom in parse_variables(binding.value))
-            values[binding.key] = binding.value if is_literal else "".join(parts)
-            known[binding.key] = process.get(binding.key, values[binding.key])
+            atoms = parse_variables(binding.value)
+            parts = [binding.value] if is_literal else [atom.resolve(known) for atom in atoms]
+            expanded += sum(map(len, parts))
+            if expanded > MAX_EXPANDED_CHARACTERS:
+                cause = f"expands to more than the limit of {MAX_EXPANDED_CHARACTERS:,} characters"
+                raise refusal(path, cause, line=line)
+            values[binding.key] = value = "".join(parts)
+            known[binding.key] = process.get(binding.key, value)
+            if len(f"{binding.key}={value}".encode(errors="replace")) > MAX_VARIABLE_BYTES:
+                faults.add(
+                    path, f"{binding.key} is larger than the limit of {MAX_VARIABLE_BYTES:,} bytes", line=line
+                )
     faults.raise_errors()
     return values

@@ -37,6 +37,10 @@ class Matching:
         return text
 
 
+MAX_VARIABLE_BYTES = 128 * 1024 - 1
+"""Linux starts no program with a longer `NAME=value`."""
+
+
 def _unique(items: tuple[Item, ...]) -> tuple[Item, ...]:
     if len(set(items)) < len(items):
         raise ValueError("lists the same item twice")
@@ -67,6 +71,8 @@ def _settable(variables: dict[str, str]) -> dict[str, str]:
     for name, value in variables.items():
         if not name or "=" in name or "\0" in name + value:
             raise ValueError(f"{name!r} cannot be set as an environment variable")
+        if len(f"{name}={value}".encode()) > MAX_VARIABLE_BYTES:
+            raise ValueError(f"{name} is larger than the limit of {MAX_VARIABLE_BYTES:,} bytes")
     return variables
 
 

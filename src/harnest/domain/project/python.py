@@ -32,11 +32,12 @@ def bindings(module: ast.Module) -> dict[str, ast.AST]:
 
 def _statements(block: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Those that run at import: inside `if`, `try` and `with` too, but not inside definitions."""
-    for node in block:
-        yield node
+    pending = list(block)[::-1]  # Not by recursion: each `elif` is one level deeper.
+    while pending:
+        yield (node := pending.pop())
         if not isinstance(node, Function | ast.ClassDef):
-            for part in ("body", "handlers", "cases", "orelse", "finalbody"):
-                yield from _statements(getattr(node, part, ()))
+            for part in ("finalbody", "orelse", "cases", "handlers", "body"):
+                pending += reversed(getattr(node, part, ()))
 
 
 def _assigned(statement: ast.AST) -> Iterator[str]:
