@@ -2,17 +2,21 @@ import asyncio
 import json
 import ssl
 import subprocess
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from harnest.adapters.models import openai_compatible
 from harnest.adapters.models.configured import ConfiguredModels
 from harnest.adapters.models.stream import StreamedCompletion
 from harnest.adapters.models.wire import request_body
-from harnest.domain.models.messages import Attachment, Message, ModelRequest, ToolCall
+from harnest.domain.models.messages import Attachment, Message, ModelReply, ModelRequest, ToolCall
 from harnest.model import LiteLLMModel, ModelError
+from support.fuzzing import damaged, quickly
 from support.model_server import ModelServer, Raw
 
 HELLO = ModelRequest(messages=[Message(role="user", text="Hello")])
@@ -157,3 +161,29 @@ def test_a_certificate_that_nobody_vouches_for_is_refused(tmp_path):
     with ModelServer(tls=tls) as server, pytest.raises(ModelError, match="SSL_CERT_FILE"):
         asyncio.run(open_model(server.environment).complete(HELLO))
     assert not server.requests
+
+
+@quickly
+@given(streamed=st.booleans(), data=st.data())
+def test_junk_in_any_field_gives_a_well_typed_reply_or_a_model_error(shared_server, streamed, data):
+    call = {"index": 0, "id": "1", "function": {"name": "f", "arguments": "{}"}}
+    message = {"content": "Hi", "reasoning": "Hm", "thinking_blocks": [{}], "tool_calls": [call]}
+    completion = {
+        "model": "m",
+        "usage": {"prompt_tokens": 1, "completion_tokens": 2, "total_tokens": 3},
+        "choices": [{"delta" if streamed else "message": message, "finish_reason": "stop"}],
+    }
+    body = json.dumps(damaged(completion, data.draw))
+    raw = Raw(f"data: {body}\n\n".encode(), "text/event-stream") if streamed else Raw(body.encode())
+    shared_server.script(raw)
+    shown = []
+    with suppress(ModelError):
+        reply = asyncio.run(open_model(shared_server.environment).complete(HELLO, shown.append))
+        assert "".join(shown) == reply.text
+        assert TypeAdapter(ModelReply).validate_json(to_json(reply), strict=True) == reply
+
+
+@pytest.fixture(scope="module")
+def shared_server():
+    with ModelServer() as server:
+        yield server

@@ -7,7 +7,9 @@ the same promises through both frameworks.
 import asyncio
 import time
 import uuid
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from random import Random
 
 import pytest
 
@@ -413,3 +415,20 @@ async def test_pages_of_messages_skip_what_callers_may_not_read(sqlite):
         await service.sessions.create(ANA, "long")
         with pytest.raises(errors.InvalidRequest, match="Invalid transcript cursor"):
             await service.sessions.messages(ANA, "long", cursor=first.next_cursor)
+
+
+@in_event_loop
+async def test_a_changed_cursor_is_refused_or_gives_a_true_page(sqlite):
+    random = Random(0)
+    entries = [Entry(message=Message(role="user", text=str(number))) for number in range(4)]
+    async with replicas(sqlite) as (_, service), open_store(sqlite, "app") as store:
+        for name in "abc":
+            await store.create_session("ana", name, {}, entries)
+        for read in (partial(service.sessions.page, ANA), partial(service.sessions.messages, ANA, "a")):
+            everything, cursor = list((await read()).items), (await read(limit=1)).next_cursor
+            for _ in range(200):
+                start = random.randrange(len(cursor) + 1)
+                junk = "".join(random.choices("AMOjw09-_=%é٣\0\ud800", k=random.randrange(4)))
+                with suppress(errors.InvalidRequest):
+                    page = await read(cursor=cursor[:start] + junk + cursor[start + random.randrange(3) :])
+                    assert list(page.items) == everything[len(everything) - len(page.items) :]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+import msgspec
 from pydantic_core import from_json, to_json
 
 from harnest.adapters.models.stream import StreamedCompletion
@@ -57,7 +58,7 @@ class OpenAICompatibleModel:
         except (aiohttp.ClientError, TimeoutError) as error:
             raise self._connection_failure(error) from None
         with self._understanding(content):
-            reply = parse_reply(from_json(content), request, self.name)
+            reply = self._reply(from_json(content), request)
         if on_text is not None and reply.text:  # The server does not stream.
             on_text(reply.text)
         return reply
@@ -94,7 +95,12 @@ class OpenAICompatibleModel:
         with self._understanding(data):
             if not stream.finished:
                 raise ValueError("not an event stream")
-            return parse_reply(stream.whole(), request, self.name)
+            return self._reply(stream.whole(), request)
+
+    def _reply(self, completion: Json, request: ModelRequest) -> ModelReply:
+        """Checked against its types: a server can put anything in any field."""
+        reply = parse_reply(completion, request, self.name)
+        return msgspec.convert(msgspec.to_builtins(reply), ModelReply, strict=False)
 
     async def _read(self, response: "ClientResponse") -> bytes:
         return b"".join([data async for data in self._pieces(response)])
@@ -111,7 +117,7 @@ class OpenAICompatibleModel:
     def _understanding(self, content: bytes) -> Iterator[None]:
         try:
             yield
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             raise ModelError(
                 f"{self._place} did not send a chat completion: {self._quote(content)}"
             ) from None

@@ -122,7 +122,7 @@ def _tool_calls(wire_calls: Sequence[Json], request: ModelRequest) -> tuple[Tool
     taken = {call.id for message in request.messages for call in message.tool_calls}
     calls = []
     for wire in wire_calls:
-        call_id = wire.get("id")
+        call_id = str(wire.get("id") or "")
         if not call_id or call_id in taken:
             call_id = f"call_{uuid.uuid4().hex[:24]}"
         taken.add(call_id)
@@ -132,7 +132,7 @@ def _tool_calls(wire_calls: Sequence[Json], request: ModelRequest) -> tuple[Tool
 
 
 def _usage(usage: Json) -> Usage:
-    read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
     return Usage(read, written, usage.get("total_tokens") or read + written)
 
 
