@@ -2,7 +2,10 @@ package main
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math"
+	"math/rand"
 	"os"
 	"path/filepath"
 	"strings"
@@ -163,5 +166,30 @@ func TestACacheThatOthersCanWriteIsRefused(t *testing.T) {
 		openToEveryone(t, inside(cache, part))
 		_, err = prepared(location, "", cache)
 		expectRefusal(t, err, "another user can write to", "HARNEST_AGENT_CACHE")
+	}
+}
+
+// The checksum turns accidents away, so these get a fresh one and reach the readers behind it.
+func TestRandomDamageUnderAFreshChecksumIsRefusedOrHarmless(t *testing.T) {
+	random := rand.New(rand.NewSource(1))
+	numbers := []int64{math.MinInt64, -1, 0, 1, 9, 500, 1 << 40, math.MaxInt64}
+	edit := func(header *executable, body []byte) {
+		number := numbers[random.Intn(len(numbers))]
+		fields := []*int64{&header.Agent.Offset, &header.Agent.Size, &header.Runtime.Offset, &header.Runtime.Size}
+		if random.Intn(2) == 0 {
+			*fields[random.Intn(len(fields))] = number
+		}
+		if random.Intn(2) == 0 {
+			starts := []int64{header.Agent.Offset, 0, random.Int63n(int64(len(body)))}
+			if start := starts[random.Intn(len(starts))]; start >= 0 && start < int64(len(body)-8) {
+				binary.BigEndian.PutUint64(body[start:], uint64(numbers[random.Intn(len(numbers))]))
+			}
+		}
+	}
+	for round := 0; round < 250; round++ {
+		location := build{runtime: runtimeFiles(), embed: true, edit: edit}.write(t)
+		if root, err := prepared(location, "", t.TempDir()); err == nil {
+			expectFiles(t, root, runtimeFiles())
+		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	platform      = runtime.GOOS + "/" + runtime.GOARCH
 )
 
+var errHeader = errors.New("its header is invalid")
+
 // An executable is this launcher, then archives, a JSON header and a trailer.
 type executable struct {
 	file *os.File
@@ -36,6 +38,10 @@ type executable struct {
 type section struct {
 	Digest       string
 	Offset, Size int64
+}
+
+func (s section) fitsIn(size int64) bool {
+	return s.Offset >= 0 && s.Size >= 0 && s.Size <= size-s.Offset
 }
 
 type trailer struct {
@@ -79,7 +85,10 @@ func (e *executable) readHeader() error {
 	}
 	err = json.NewDecoder(io.NewSectionReader(e.file, bodySize-headerSize, headerSize)).Decode(e)
 	if err != nil || e.Version != formatVersion || !staysInside(e.Python, onWindows) || !staysInside(e.Certificates, onWindows) {
-		return errors.New("its header is invalid")
+		return errHeader
+	}
+	if !e.Agent.fitsIn(bodySize) || !e.Runtime.fitsIn(bodySize) {
+		return errHeader
 	}
 	return nil
 }
