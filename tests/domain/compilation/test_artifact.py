@@ -33,6 +33,8 @@ LEFT_OUT = {
     "skills/_draft/SKILL.md": "",
 }
 NEVER_READ = {
+    ".gitignore": "",
+    "tools/_README.md": "",
     ".env": "OPENAI_API_KEY=secret\n",
     "skills/refunds/.env.local": "secret",
     "skills/refunds/__pycache__/x.pyc": "",

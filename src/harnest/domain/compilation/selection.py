@@ -23,6 +23,8 @@ from harnest.domain.project.project import Project
 ROOT_FILES = frozenset(
     {CARD_FILE, COMPILE_FILE, CONFIG_FILE, DEPENDENCY_FILE, LOCK_FILE, lock_name("runtime")}
 )
+NEVER_MISSED = frozenset({"_README.md", ".gitignore"})
+"""A new project has a dozen of these, which would hide the file that its code does read."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def select(files: Files, project: Project, *, has_extras: bool) -> Selection:
                 faults.add(
                     path, "is not a regular file, so it cannot enter an artifact", "Put a copy in its place."
                 )
-        else:
+        elif entry.name not in NEVER_MISSED:
             left_out.append(path)
     faults.raise_errors()
     return Selection(included, tuple(sorted(left_out)))

@@ -55,7 +55,6 @@ def command(
     project = application.container.projects().load(folder, thorough=True, entrypoint=entrypoint)
     artifact = application.container.compiler().compile(project, output)
     kept, left_out = len(artifact.manifest.files), len(artifact.report.left_out)
-    application.note(
-        f"Wrote {kept} files to {output}. Project files left out: {left_out} (see `harnest inspect`)."
-    )
+    missing = f" Project files left out: {left_out} (see `harnest inspect`)." if left_out else ""
+    application.note(f"Wrote {kept} files to {output}.{missing}")
     application.say_json(artifact.manifest.model_dump(mode="json"), indent=None)
