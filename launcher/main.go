@@ -18,6 +18,7 @@ const usage = `Usage: %[1]s [--runtime PACK] [--server-config FILE] COMMAND [ARG
 Commands:
   serve  Serve the agent over HTTP.
   run    Send the agent a message.
+  mcp    Serve the agent to an MCP client, on standard input and output.
 
 Options:
   --runtime PACK        The runtime pack, where none is embedded (or set HARNEST_AGENT_RUNTIME).
