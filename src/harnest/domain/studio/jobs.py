@@ -26,7 +26,13 @@ ARGUMENTS: dict[Action, tuple[str, ...]] = {
     "run": ("run", ".", "--"),
     "preview": ("serve", ".", "--reload", "--host", "127.0.0.1", "--port"),
 }
-PLAIN_OUTPUT = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "NO_COLOR": "1", "COLUMNS": "110"}
+PLAIN_OUTPUT = {
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONIOENCODING": "utf-8",
+    "NO_COLOR": "1",
+    "COLUMNS": "110",
+    "HARNEST_LOG_FORMAT": "text",
+}
 MAX_OUTPUT = 200_000
 """Characters. Earlier output is dropped."""
 BATCH_SECONDS = 0.05
