@@ -185,7 +185,10 @@ def add(root, name, metric):
 def test_each_sample_is_valid_here_and_in_adk(tmp_path, metric):
     folder = add(tmp_path, "first", metric)
     assert folder.diagnostics == ()
-    assert list(folder.cases[0].criteria) == ["first" if metric == "custom" else metric]
+    assert list(folder.cases[0].criteria) == {
+        "custom": ["first"],
+        "response_match_score": ["tool_trajectory_avg_score", metric],
+    }.get(metric, [metric])
     AdkEvalSet.model_validate_json((tmp_path / folder.suites[0].path).read_text())
 
 

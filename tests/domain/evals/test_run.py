@@ -214,6 +214,9 @@ def test_a_guarded_tool_runs_only_if_the_case_approves(tmp_path, model):
     assert [path.stem for path in root.glob("*.refunded")] == ["approved"]
     assert actual(outcome, "denied")["finalResponse"] is None
 
+    write_evals(root, refunding("denied", checks={"contains": "refunded"}))
+    assert "refund needed approval and was denied" in evaluate(root, model.environment).text
+
 
 def test_cases_may_name_the_same_session(tmp_path, model):
     session = {"appName": "a", "userId": "ada", "sessionId": "fixed"}

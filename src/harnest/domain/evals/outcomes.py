@@ -47,6 +47,7 @@ def attempt_result(
         error=problem,
         duration=round(seconds, 3),
         usage=TokenUsage.of(attempt.usage),
+        denied_actions=attempt.denied or None,
     )
 
 

@@ -130,7 +130,9 @@ class Player:
                 raise CaseError(
                     f"the agent called the client tool {wait.action}: give its result in toolStubs"
                 )
-            run = await self._conversations.decide(self._caller, wait.id, approved=self._approves(wait))
+            if not (approved := self._approves(wait)):
+                self._attempt.denied.append(wait.action.partition(":")[2] or wait.action)
+            run = await self._conversations.decide(self._caller, wait.id, approved=approved)
             response = await _outcome(run)
         return response
 

@@ -106,6 +106,7 @@ class CaseResult(_Record):
     usage: TokenUsage | None = optional()
     """The agent's own, without judges and simulated users."""
     repeats: Repeats | None = optional()
+    denied_actions: list[str] | None = optional()
 
     @property
     def key(self) -> tuple[str, str]:

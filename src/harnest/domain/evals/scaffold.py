@@ -58,6 +58,8 @@ def eval_files(files: Files, root: Path, name: str, metric: str = DEFAULT_METRIC
             key = "custom_metrics" if "custom_metrics" in config else "customMetrics"
             definition = {"codeConfig": {"name": f"harnest.lib.{metric}.{metric}"}}
             config[key] = {**(config.get(key) or {}), metric: definition}
+        if metric == DEFAULT_METRIC and not before:  # Or the calls that a case expects would go unscored.
+            config["criteria"] = dict(DEFAULT_THRESHOLDS)
         config["criteria"].setdefault(metric, _criterion(metric))
         if config != before:
             written[f"{FOLDER}/{CONFIG_FILE}"] = json_text(config)

@@ -106,7 +106,6 @@ def _without_log_noise() -> Iterator[None]:
 
 def _deliver(report: Report, options: EvalOptions, files: Files, out: TextIO | None) -> None:
     """The run may have been costly, so a file that cannot be written does not keep back the rest."""
-    _note(f"\n{as_text(report)}")
     document = as_json(report) if out or options.output else ""
     failures = []
     for path, render in (
@@ -123,6 +122,7 @@ def _deliver(report: Report, options: EvalOptions, files: Files, out: TextIO | N
         with suppress(BrokenPipeError):
             out.write(document)
             out.flush()
+    _note(f"\n{as_text(report)}")  # Last, so that on a terminal the JSON does not scroll it away.
     if failures:
         raise HarnestError("\n".join(failures))
 

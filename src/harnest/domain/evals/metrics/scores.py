@@ -34,6 +34,8 @@ class Attempt:
     usage: Usage | None = None
     """The agent's own, if its model reports any."""
     played: bool = False
+    denied: list[str] = field(default_factory=list)
+    """The actions that asked for an approval which the case does not give."""
 
     @property
     def expected(self) -> Sequence[Invocation | None]:

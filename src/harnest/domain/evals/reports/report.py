@@ -54,6 +54,9 @@ class Report:
         faults += [_unmet(metric) for metric in case.unmet if metric.eval_status != "error"]
         if not (faults or case.clean):
             faults.append("the case has no criteria and no checks")
+        if faults and case.denied_actions:
+            denied = ", ".join(dict.fromkeys(case.denied_actions))
+            faults.append(f"{denied} needed approval and was denied: name it in approve or toolStubs")
         if faults and case.repeats:
             faults.append(pass_rate(case))
         if case.key in self.regressions:
