@@ -4,6 +4,7 @@ import json
 import pytest
 
 from harnest.domain.conversation.errors import InvalidRequest
+from harnest.domain.conversation.execution import Execution
 from harnest.domain.conversation.identity import ANONYMOUS
 from harnest.domain.models.messages import Attachment
 from harnest.domain.turn.record import OUTCOME_UNKNOWN
@@ -274,3 +275,17 @@ def test_a_tool_whose_own_task_was_cancelled_has_failed_like_any_other(on_both):
 
 def test_any_identifier_names_an_agent(on_both):
     assert on_both({"agent.py": source("root_agent = Agent('_9', MODEL)")}, ["Hi"]).last.text == "Hi"
+
+
+def test_calls_that_start_together_share_their_writes(on_both, monkeypatch):
+    writes, checkpoint = [], Execution.checkpoint
+
+    async def counted(execution):
+        writes.append(len(execution.turn.record.started_calls))
+        await checkpoint(execution)
+
+    monkeypatch.setattr(Execution, "checkpoint", counted)
+    seen = on_both(ADD, [[call("add", a=n) for n in range(40)], "Done"], ordered=False)
+
+    assert (len(seen.notes), writes[-1]) == (40, 40)
+    assert len(writes) < 20

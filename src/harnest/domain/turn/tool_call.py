@@ -69,7 +69,7 @@ class ToolUse:
         if tool.has_effects:
             if self._call_id:
                 turn.record.started_calls.append(self._call_id)
-            await turn.host.checkpoint()
+            await turn.checkpoint()
         return await self.after(await self.execute(dict(arguments), around))
 
     async def directly(self, arguments: Mapping[str, Any]) -> Any:

@@ -62,6 +62,8 @@ class Turn:
         self._stopping = False
         self._failure: Exception | None = None
         self._holding = asyncio.Lock()
+        self._saving = asyncio.Lock()
+        self._checkpoints_wanted = self._checkpoints_made = 0
 
     async def drive(self, work: Coroutine[Any, Any, None]) -> None:
         """Run the work until it is done, waits or fails."""
@@ -115,6 +117,15 @@ class Turn:
             self._task.cancel()
         await asyncio.Future()
         raise AssertionError("only a cancellation ends that wait")
+
+    async def checkpoint(self) -> None:
+        """Make the record durable. Calls that start together share a write, since each write is all of it."""
+        wanted = self._checkpoints_wanted = self._checkpoints_wanted + 1
+        async with self._saving:
+            if self._checkpoints_made < wanted:
+                covered = self._checkpoints_wanted
+                await self.host.checkpoint()
+                self._checkpoints_made = covered
 
     def waits_of(self, step: str) -> list[Wait]:
         return [wait for wait in self.record.waits if wait.step == step]

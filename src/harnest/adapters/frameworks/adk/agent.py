@@ -72,6 +72,8 @@ class _Steps(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> LlmResponse:
+        if not self._authored:  # Nobody reads them, and ADK would copy them all before each call.
+            del callback_context.session.events[1:]
         reply = await current_run.get().ask(
             self._authored.around_model(callback_context) if self._authored else None
         )
