@@ -36,7 +36,7 @@ def test_each_sample_counts_once_it_loses_its_underscore(tmp_path):
         sample.rename(sample.with_name(sample.name[1:]))
 
     assert harnest("check", tmp_path).out == (
-        "No problems. Found 2 tools, 1 subagent, 1 skill, 1 sandbox, 2 lifecycle files.\n"
+        "No problems. Found 2 tools, 1 subagent, 1 skill, 1 sandbox, 2 lifecycle files, 1 task.\n"
     )
 
 
@@ -106,6 +106,9 @@ def test_a_folder_subagent_gets_capabilities_of_its_own(root):
         ({}, ["mcp", "a", "--url", "https://example.com?api_key=s3cret"], "looks like a credential"),
         ({}, ["mcp", "a", "--url", "example.com"], "must be an http or https URL"),
         ({}, ["mcp", "a", "--url", "https://example.com", "--token-env", "sk-s3cret"], "a variable's name"),
+        ({}, ["mcp", "a"], "Give either --url"),
+        ({}, ["mcp", "a", "--token-env", "KEY", "--", "server"], "Give either --url"),
+        ({}, ["mcp", "a", "--", ""], "must be a program"),
         ({}, ["eval", "a", "--metric", "nope"], "is not a metric"),
     ],
 )
@@ -149,6 +152,15 @@ def test_an_mcp_clients_settings_stay_text_in_its_source(root):
     }
 
 
+def test_a_local_mcp_servers_command_stays_text_in_its_source(root):
+    words = ["mcp-server-time", "--zone", '"+exit()+"$name']
+    harnest("add", "mcp", "clock", "--", *words)
+
+    call = ast.parse((root / "mcp/clock.py").read_text()).body[1].body[0].value
+
+    assert (call.func.attr, [*map(ast.literal_eval, call.args)]) == ("stdio", words)
+
+
 def test_evals_merge_into_one_config_and_can_be_chosen_from_a_list(root):
     metrics = [line.split()[0] for line in harnest("add", "eval", "--list-metrics").out.splitlines()]
     harnest("add", "eval", "first")
@@ -157,6 +169,7 @@ def test_evals_merge_into_one_config_and_can_be_chosen_from_a_list(root):
 
     assert "Updated evals/test_config.json" in result.out
     assert json.loads((root / "evals/test_config.json").read_text())["criteria"].keys() == {
+        "tool_trajectory_avg_score",
         "response_match_score",
         "brief",
     }

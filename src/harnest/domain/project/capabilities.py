@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from string import Template
 from typing import Literal
@@ -105,15 +105,29 @@ class HttpEndpoint:
             raise HarnestError("the token's header and prefix must be plain text that fits an HTTP header")
 
     def files(self, name: str) -> dict[str, str]:
-        name = python_name(name)
         header = {self.token_header: f"{self.token_prefix}${{{self.token_env}}}"}
-        source = Template(templates.MCP_CLIENT).substitute(
-            name=name,
-            constructor=self.transport.replace("-", "_"),
-            url=_literal(f"${{{self.url_env}}}" if self.url_env else self.url),
-            headers=f"        headers={_literal(header)},\n" if self.token_env else "",
-        )
-        return {f"mcp/{name}.py": source}
+        url = _literal(f"${{{self.url_env}}}" if self.url_env else self.url)
+        headers = [f"headers={_literal(header)}"] if self.token_env else []
+        return _mcp_client(name, self.transport.replace("-", "_"), [url, *headers])
+
+
+@dataclass(frozen=True)
+class LocalServer:
+    """An MCP server that the agent starts itself."""
+
+    command: tuple[str, ...]
+
+    def files(self, name: str) -> dict[str, str]:
+        if not self.command[0].strip() or not "".join(self.command).isprintable():
+            raise HarnestError("the server's command must be a program and its arguments, in plain text")
+        return _mcp_client(name, "stdio", map(_literal, self.command))
+
+
+def _mcp_client(name: str, constructor: str, arguments: Iterable[str]) -> dict[str, str]:
+    name = python_name(name)
+    lines = "".join(f"        {argument},\n" for argument in arguments)
+    source = Template(templates.MCP_CLIENT).substitute(name=name, constructor=constructor, arguments=lines)
+    return {f"mcp/{name}.py": source}
 
 
 def cron_files(name: str, schedule: str, timezone: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ from harnest.domain.project.capabilities import (
     SHARED_MODEL,
     SHARED_MODEL_FILE,
     UNSHARED_MODEL,
+    LocalServer,
     cron_files,
     python_name,
 )
@@ -64,8 +65,10 @@ class Scaffolds:
         chosen = FOLDER_SUBAGENT if folder and kind == "subagent" else KINDS[kind]
         return self._additions(before, chosen.files(name, model), owner)
 
-    def mcp_client(self, root: Path, name: str, endpoint: HttpEndpoint, owner: str = "") -> list[Write]:
-        return self._additions(self._inspect(root), endpoint.files(name), owner)
+    def mcp_client(
+        self, root: Path, name: str, server: HttpEndpoint | LocalServer, owner: str = ""
+    ) -> list[Write]:
+        return self._additions(self._inspect(root), server.files(name), owner)
 
     def cron(self, root: Path, name: str, schedule: str | None = None, timezone: str = "UTC") -> list[Write]:
         files = cron_files(name, DEFAULT_SCHEDULE if schedule is None else schedule, timezone)

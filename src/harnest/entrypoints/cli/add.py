@@ -82,7 +82,8 @@ def add_cron(
 
 @command.command("mcp")
 @click.argument("name")
-@click.option("--url", required=True, help="The server's address, with no credentials in it.")
+@click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
+@click.option("--url", help="A remote server's address, with no credentials in it.")
 @click.option("--transport", type=click.Choice(["streamable-http", "sse"]), default="streamable-http")
 @click.option("--token-env", metavar="VAR", help="The variable that will hold the token.")
 @click.option("--token-header", default="Authorization", show_default=True)
@@ -90,18 +91,27 @@ def add_cron(
 @owner_option
 @project_option
 @pass_application
-def add_mcp(app: Application, /, name: str, root: Path, owner: str, **settings: Any) -> None:
-    """A client for a remote MCP server.
+def add_mcp(
+    app: Application, /, name: str, program: tuple[str, ...], root: Path, owner: str, **settings: Any
+) -> None:
+    """A client for an MCP server, remote or started by the agent.
 
     \b
     harnest add mcp docs --url http://localhost:8000/mcp --token-env DOCS_TOKEN
+    harnest add mcp clock -- mcp-server-time --local-timezone UTC
     """
-    from harnest.domain.project.capabilities import HttpEndpoint
+    from harnest.domain.project.capabilities import HttpEndpoint, LocalServer
 
-    endpoint = HttpEndpoint(**settings)
-    apply_and_list(app, root, app.container.scaffolds().mcp_client(root, name, endpoint, owner))
-    if endpoint.token_env:
-        app.note(f"Set {endpoint.token_env} in .env or in the environment.")
+    source = click.get_current_context().get_parameter_source
+    is_remote = any(source(option) is click.core.ParameterSource.COMMANDLINE for option in settings)
+    if (program and is_remote) or not (program or settings["url"]):
+        raise click.UsageError("Give either --url with its options, or a command after --.")
+    server = LocalServer(program) if program else HttpEndpoint(**settings)
+    apply_and_list(app, root, app.container.scaffolds().mcp_client(root, name, server, owner))
+    if program:
+        app.note("If a Python package provides that command, add it to the dependencies in pyproject.toml.")
+    elif settings["token_env"]:
+        app.note(f"Set {settings['token_env']} in .env or in the environment.")
 
 
 @command.command("eval")

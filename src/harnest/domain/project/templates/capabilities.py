@@ -103,8 +103,7 @@ from harnest.mcp import MCPClient
 
 def client():
     return MCPClient.$constructor(
-        $url,
-$headers        prefix="$name",
+$arguments        prefix="$name",
     )
 """
 
