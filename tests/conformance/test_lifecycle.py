@@ -1,6 +1,7 @@
 import pytest
 
 from harnest import context
+from harnest.model import Message
 from support.model_server import Failure, call
 from support.sources import ADD, source
 
@@ -53,6 +54,28 @@ def test_a_message_that_a_hook_refused_never_reaches_a_model(on_both):
 
     assert [response.text for response in seen.responses] == ["No.", "Hi"]
     assert seen.sent() == [("system", "Be brief."), ("user", "Hello")]
+
+
+def test_a_history_that_the_client_supplies_is_screened_once(on_both):
+    files = hooks("""
+        @lifecycle.agent.before
+        def guard(ctx, request):
+            NOTES.append([request.input, request.from_history])
+            if "bomb" in request.input:
+                return ctx.finish("No.")
+            return dataclasses.replace(request, input=request.input.replace("4111", "#"))
+    """)
+    said = [("user", "Card 4111"), ("assistant", "Noted"), ("user", "A bomb"), ("assistant", "No.")]
+
+    async def scenario(chat):
+        await chat.say("One", history=[Message(role=role, text=text) for role, text in said])
+        await chat.restart()
+        await chat.say("Two")
+
+    seen = on_both(files, ["First", "Second"], scenario)
+
+    assert [text for _, text in seen.sent()[1:]] == ["Card #", "Noted", "One", "First", "Two"]
+    assert seen.notes == [["Card 4111", True], ["A bomb", True], ["One", False], ["Two", False]]
 
 
 def test_a_hook_cannot_change_who_is_asking(on_both):

@@ -243,6 +243,7 @@ async def test_deleting_a_session_takes_everything_in_it(store):
 async def test_purging_spares_what_is_recent_held_or_waiting(store):
     async with store:
         await complete(store, new_turn("old", session="idle"))
+        await complete(store, new_turn("chat", session="_chat_1"))
         await take(store, session="held")
         turn = waiting(new_turn("asks"))
         await store.save(await take(store, turn), turn, release=True)
@@ -250,8 +251,9 @@ async def test_purging_spares_what_is_recent_held_or_waiting(store):
 
         assert not await store.purge(turns_before=0, sessions_before=0, limit=9)
         assert await store.turn("ana", "old")
-        assert await store.purge(turns_before=later, sessions_before=None, limit=1)
+        assert await store.purge(turns_before=later, sessions_before=None, limit=2)
         assert await store.turn("ana", "old") is None
+        assert await store.session("ana", "_chat_1") is None
         assert await store.session("ana", "idle")
         await store.purge(turns_before=later, sessions_before=later, limit=9)
         assert [session.id for session in await store.sessions("ana", after="", limit=9)] == ["held", "s"]

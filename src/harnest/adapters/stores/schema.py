@@ -22,6 +22,8 @@ MIGRATIONS = [
         )""",
         "CREATE INDEX harnest_sessions_held ON harnest_sessions (app, lease_until) WHERE holder IS NOT NULL",
         "CREATE INDEX harnest_sessions_used ON harnest_sessions (app, updated_at)",
+        "CREATE INDEX harnest_sessions_temporary ON harnest_sessions (app, updated_at)"
+        " WHERE substr(id, 1, 6) = '_chat_'",
         """CREATE TABLE harnest_entries (
             session TEXT NOT NULL REFERENCES harnest_sessions ON DELETE CASCADE,
             position BIGINT NOT NULL,

@@ -13,6 +13,7 @@ from harnest.adapters.stores.histories import Histories
 from harnest.adapters.stores.schema import migrate
 from harnest.domain.conversation.errors import StoreUnavailable
 from harnest.domain.conversation.exchange import Session
+from harnest.domain.conversation.limits import TEMPORARY_SESSION
 from harnest.domain.conversation.ports import (
     DuplicateTurn,
     Lease,
@@ -220,8 +221,13 @@ class SqlStore:
             SELECT key FROM harnest_sessions AS s WHERE app = $1 AND updated_at < $2 AND holder IS NULL
             AND NOT EXISTS (SELECT 1 FROM harnest_turns WHERE session = s.key AND ended_at IS NULL)
             LIMIT $3) RETURNING key"""
+        temporary = old_sessions.replace("LIMIT", f"AND substr(id, 1, 6) = '{TEMPORARY_SESSION}' LIMIT")
         more = False
-        for query, before in ((old_turns, turns_before), (old_sessions, sessions_before)):
+        for query, before in (
+            (old_turns, turns_before),
+            (temporary, turns_before),
+            (old_sessions, sessions_before),
+        ):
             if before is not None:
                 more |= len(await self._engine.write(single(query, self._app, before, limit))) == limit
         return more

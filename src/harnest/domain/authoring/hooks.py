@@ -63,6 +63,8 @@ class InvocationRequest:
     metadata: Mapping[str, Any]
     state_delta: Mapping[str, Any]
     transport: str | None = None
+    from_history: bool = False
+    """An earlier message that the client sent along. Only a change to `input`, or `finish`, has an effect."""
 
 
 @dataclass(frozen=True)

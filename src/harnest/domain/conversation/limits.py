@@ -9,6 +9,8 @@ MAX_PAGE = 100
 MAX_ATTACHMENTS = 20
 """In one message."""
 MAX_LISTED_RESPONSES = 1000
+TEMPORARY_SESSION = "_chat_"
+"""Starts the id of a session that lasts for one turn, as its client keeps the history."""
 MAX_HELD_APPROVALS = 1024
 """`request_human_approval` blocks waiting in one process. Other waits are only rows in the store."""
 

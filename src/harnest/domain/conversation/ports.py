@@ -128,4 +128,7 @@ class Store(Protocol):
         """The user and id of sessions with an overdue wait, or with a lease that ran out `grace` ago."""
 
     async def purge(self, *, turns_before: float, sessions_before: float | None, limit: int) -> bool:
-        """Delete up to `limit` turns that ended, and sessions last used, before then. True if more remain."""
+        """Delete up to `limit` turns that ended, and sessions last used, before then. True if more remain.
+
+        A temporary session goes with its turns, whatever `sessions_before` says.
+        """

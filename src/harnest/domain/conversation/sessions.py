@@ -42,7 +42,7 @@ def new_session_id(requested: str | None, field: str) -> str:
 
 
 def as_entries(history: Sequence[Message]) -> list[Entry]:
-    return [Entry(message=message) for message in history]
+    return [Entry(message=message, from_client=True) for message in history]
 
 
 class Sessions:

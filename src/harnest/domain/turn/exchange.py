@@ -13,6 +13,7 @@ from harnest.domain.models.messages import Message
 from harnest.domain.turn.events import text_of
 from harnest.domain.turn.flow import run_part
 from harnest.domain.turn.record import REFUSED, Entry
+from harnest.domain.turn.screening import screen_history, screened
 from harnest.domain.turn.thread import Thread
 from harnest.domain.turn.turn import Turn
 
@@ -34,6 +35,8 @@ class Exchange:
 
     async def _work(self) -> None:
         opening = await self._turn.step("opening", self._open)
+        if self._turn.session.screened:
+            self._turn.history = list(screened(self._turn.history, self._turn.session.screened))
         if opening["part"]:
             part = next((p for p in self._delegates() if p.name == opening["part"]), self._root)
             output = await run_part(part, self._thread, self._invocation, self._record.input)
@@ -55,6 +58,7 @@ class Exchange:
                 record.transport,
             )
             context = self._invocation.hook_context()
+            await screen_history(self._turn, context, request)
             flow = await self._turn.hooks.chain(lifecycle.agent.before, context, request, InvocationRequest)
             if flow.finished:
                 finished = self._as_result(flow.value)

@@ -30,6 +30,8 @@ class Entry:
     and what a hook dropped are for the model alone."""
     public_calls: tuple[ToolCall, ...] | None = None
     """Likewise for the message's tool calls."""
+    from_client: bool = False
+    """Part of a history that the caller supplied, which no turn of this session has seen."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: float = field(default_factory=time.time)
 
@@ -46,6 +48,8 @@ class SessionState:
     state: dict[str, Any] = field(default_factory=dict)
     application_data: dict[str, Any] = field(default_factory=dict)
     active_agent: str | None = None
+    screened: dict[str, str | None] = field(default_factory=dict)
+    """By entry id, what `agent.before` hooks left of each user message from the client; None if refused."""
     native: dict[str, Any] = field(default_factory=dict)
     """Native agents keep here the frameworks' own state: opaque, and versioned by their adapters."""
 

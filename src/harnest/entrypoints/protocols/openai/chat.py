@@ -7,15 +7,13 @@ from litestar.types import Receive, Scope, Send
 
 from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.conversation.errors import InvalidRequest, Refusal
+from harnest.domain.conversation.limits import TEMPORARY_SESSION
 from harnest.domain.conversation.run import Run
 from harnest.domain.conversation.waits import Kind
 from harnest.entrypoints.protocols.common import Agent
 from harnest.entrypoints.protocols.openai.completions import Completion, approval_in
 from harnest.entrypoints.protocols.openai.requests import ChatRequest
 from harnest.entrypoints.server.replies import run_reply
-
-TEMPORARY = "_chat_"
-"""Starts the id of a session that lasts for one turn. Kept, each would be one more copy of its chat."""
 
 
 class Chat:
@@ -27,7 +25,7 @@ class Chat:
         self._caller = caller
         self._request = request
         self._stream = bool(request.stream)
-        self._session_id = session_id or (None if request.store else TEMPORARY + uuid.uuid4().hex)
+        self._session_id = session_id or (None if request.store else TEMPORARY_SESSION + uuid.uuid4().hex)
         self._shown = 0
         self._run: Run | None = None
 
@@ -40,7 +38,7 @@ class Chat:
         try:
             await reply(scope, receive, send)
         finally:
-            if self._run and self._run.session_id.startswith(TEMPORARY):
+            if self._run and self._run.session_id.startswith(TEMPORARY_SESSION):
                 await self._tidy(self._run)
 
     async def _start(self) -> Run:
