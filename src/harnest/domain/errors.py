@@ -6,11 +6,11 @@ HarnestError          the command could not run (exit 2)
 """
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import PurePath
-from typing import Literal
+from typing import Any, Literal
 
 
 class HarnestError(Exception):
@@ -55,6 +55,17 @@ def in_words(error: OSError) -> str:
             "\n  This command keeps its work in .harnest. Make that writable, or use a copy of the project."
         )
     return said
+
+
+def faults_text(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors in one line: what is wrong and where, without the values."""
+    return "; ".join(
+        ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"]))) for fault in faults
+    )
+
+
+def with_suggestion(text: str, name: str, options: Iterable[str]) -> str:
+    return " ".join(filter(None, (text, did_you_mean(name, options))))
 
 
 def did_you_mean(name: str, options: Iterable[str]) -> str | None:

@@ -26,7 +26,7 @@ from harnest.domain.authoring.graph import Graph, Join
 from harnest.domain.authoring.mcp import MCPClient
 from harnest.domain.authoring.tool import tool_declaration
 from harnest.domain.compilation.plan import Mode
-from harnest.domain.errors import did_you_mean
+from harnest.domain.errors import did_you_mean, with_suggestion
 from harnest.domain.files import Files
 from harnest.domain.sandboxes.declaration import Sandbox
 from harnest.domain.skills.library import SkillLibrary
@@ -193,9 +193,7 @@ class Binder:
         ]
         known = _by_name("tool or subagent", found, folder.plan.path)
         if name not in known:
-            raise TypeError(
-                f"no tool or subagent is named {name!r}. {did_you_mean(name, known) or ''}".strip()
-            )
+            raise TypeError(with_suggestion(f"no tool or subagent is named {name!r}.", name, known))
         node: Tool | Folder = known[name]
         return node if isinstance(node, Tool) else self._part(node.declared, node, above, folder.sandboxes)
 

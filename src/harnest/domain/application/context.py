@@ -15,7 +15,7 @@ from harnest.domain.authoring.credentials import (
 )
 from harnest.domain.authoring.invocation import ContextResourceError, current_invocation
 from harnest.domain.authoring.values import json_value
-from harnest.domain.errors import did_you_mean
+from harnest.domain.errors import with_suggestion
 from harnest.domain.skills.library import SkillLibrary
 from harnest.domain.turn.tool_call import ToolUse
 
@@ -72,9 +72,7 @@ def mcp(name: str) -> "MCPHandle":
 
 def named(kind: str, available: Mapping[str, Any], name: str, expected: type | None = None) -> Any:
     if name not in available:
-        raise ContextResourceError(
-            f"There is no {kind} named {name!r}. {did_you_mean(name, available) or ''}".strip()
-        )
+        raise ContextResourceError(with_suggestion(f"There is no {kind} named {name!r}.", name, available))
     value = available[name]
     if expected is not None and not isinstance(value, expected):
         raise ContextResourceError(

@@ -12,6 +12,7 @@ from pydantic_core import ArgsKwargs
 from harnest.domain.authoring.approval import ApprovalPolicy, approval_policy, granted
 from harnest.domain.authoring.calling import call_off_loop
 from harnest.domain.authoring.tool import ToolDeclaration, describe, tool_declaration
+from harnest.domain.errors import faults_text
 from harnest.domain.models.messages import ToolSpec
 
 
@@ -119,11 +120,6 @@ class _Parameters:
             return self._adapter.validate_python(ArgsKwargs(args, given))
         except ValidationError as error:
             accepted = ", ".join(self._names) or "no arguments"
-            raise ToolRefused(f"Invalid arguments ({problems(error)}). The tool takes: {accepted}.") from None
-
-
-def problems(error: ValidationError) -> str:
-    """What is wrong and where, without the values."""
-    return "; ".join(
-        ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"]))) for fault in error.errors()
-    )
+            raise ToolRefused(
+                f"Invalid arguments ({faults_text(error.errors())}). The tool takes: {accepted}."
+            ) from None

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from harnest.domain.authoring.checks import require_name, require_schema
-from harnest.domain.errors import did_you_mean
+from harnest.domain.errors import with_suggestion
 
 START = "START"
 RouteValue = bool | int | str
@@ -93,9 +93,7 @@ class Graph:
             arrow = f"the edge {edge.source} -> {edge.target}"
             for end in [edge.target] if edge.source == START else [edge.source, edge.target]:
                 if end not in self.nodes:
-                    faults.append(
-                        f"{arrow} names no node {end!r}. {did_you_mean(end, self.nodes) or ''}".strip()
-                    )
+                    faults.append(with_suggestion(f"{arrow} names no node {end!r}.", end, self.nodes))
             if (edge.source, edge.target) in seen:
                 faults.append(f"{arrow} is repeated; give one edge a list of routes")
             seen.add((edge.source, edge.target))

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 from pydantic.alias_generators import to_camel
 
 
@@ -24,8 +24,3 @@ class Record(BaseModel):
         return {
             key: value for key, value in serialize(self).items() if value is not None or key in self.nullable
         }
-
-
-def faults_of(error: ValidationError) -> str:
-    """What was wrong with a model's JSON, in a line that the model can act on."""
-    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())

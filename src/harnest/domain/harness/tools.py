@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from harnest.domain.errors import HarnestError
-from harnest.domain.harness.records import faults_of
+from harnest.domain.errors import HarnestError, faults_text
 
 LONGEST_RESULT = 30_000
 
@@ -30,7 +29,7 @@ class Tool:
         try:
             return await self._caller.validate_python(arguments)
         except ValidationError as error:
-            return f"Error: {faults_of(error)}"
+            return f"Error: {faults_text(error.errors())}"
         except (HarnestError, OSError, ValueError) as error:
             return self._redact(f"Error: {error}")
 

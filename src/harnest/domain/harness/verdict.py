@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationError
 
 from harnest.domain.documents import Text
+from harnest.domain.errors import faults_text
 from harnest.domain.harness.checklist import Item, as_reading
-from harnest.domain.harness.records import Record, faults_of
+from harnest.domain.harness.records import Record
 
 VERDICT_FILE = "verdict.json"
 EVIDENCE = "evidence"
@@ -99,7 +100,7 @@ def examine(
     try:
         answer = Answer.model_validate(written)
     except ValidationError as error:
-        return NoVerdict("incomplete", faults_of(error))
+        return NoVerdict("incomplete", faults_text(error.errors()))
 
     cited = [name for finding in answer.failures for name in finding.evidence]
     cited += [name for entry in answer.verified for name in entry.evidence]

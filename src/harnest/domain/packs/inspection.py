@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from harnest.domain.compilation.layout import REPORT
 from harnest.domain.compilation.manifest import AgentReport
 from harnest.domain.environments.locks import name_of
-from harnest.domain.errors import HarnestError
+from harnest.domain.errors import HarnestError, faults_text
 from harnest.domain.files import Files
 from harnest.domain.packs.pack import LISTING_LIMIT
 from harnest.domain.packs.ports import Linker
@@ -31,7 +31,7 @@ class BuildReports:
             return reports.validate_json(content)
         except ValidationError as error:
             fault = error.errors()[0]
-            cause = ": ".join(filter(None, (".".join(map(str, fault["loc"][1:])), fault["msg"])))
+            cause = faults_text([{"loc": fault["loc"][1:], "msg": fault["msg"]}])
             raise HarnestError(f"{path} is not a build report that this Harnest can read ({cause})") from None
 
     def _locate(self, build: Path) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harnest.domain.compilation.plan import FrameworkName, Mode
-from harnest.domain.errors import HarnestError, InvalidProject, did_you_mean
+from harnest.domain.errors import HarnestError, InvalidProject, with_suggestion
 from harnest.domain.extensions.starter import extension_files
 from harnest.domain.files import Files
 from harnest.domain.project import layout
@@ -54,9 +54,7 @@ class Scaffolds:
     ) -> list[Write]:
         """`owner` is a subagent's folder. With `folder`, a subagent gets a folder of its own."""
         if kind not in KINDS:
-            raise HarnestError(
-                f"{kind!r} is not a kind of capability. {did_you_mean(kind, KINDS) or ''}".strip()
-            )
+            raise HarnestError(with_suggestion(f"{kind!r} is not a kind of capability.", kind, KINDS))
         if owner and not KINDS[kind].is_managed:
             raise HarnestError(f"a {kind} file belongs to the whole application, not to a subagent")
         before = self._inspect(root)

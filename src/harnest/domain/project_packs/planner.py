@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from harnest.domain.application.failures import authored_failure
 from harnest.domain.compilation.plan import FrameworkName, Mode
 from harnest.domain.documents import parse_json, read_document
-from harnest.domain.errors import Diagnostic, HarnestError, did_you_mean
+from harnest.domain.errors import Diagnostic, HarnestError, with_suggestion
 from harnest.domain.files import Files
 from harnest.domain.parsing.explanations import explain
 from harnest.domain.parsing.source import dotted
@@ -181,7 +181,7 @@ def _options(pack: ProjectPack, given: Mapping[str, Any]) -> BaseModel | None:
     takes_any = pack.options and pack.options.model_config.get("extra") == "allow"
     for name in given:
         if name not in known and name not in fields and not takes_any:
-            raise ProjectError(f"it has no option {name!r}. {did_you_mean(name, known) or ''}".strip())
+            raise ProjectError(with_suggestion(f"it has no option {name!r}.", name, known))
     if pack.options is None:
         return None
     try:

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 
 from harnest.domain.application.failures import authored_failure
 from harnest.domain.documents import read_document
-from harnest.domain.errors import InvalidProject, RunFailed, did_you_mean
+from harnest.domain.errors import InvalidProject, RunFailed, with_suggestion
 from harnest.domain.files import Files
 from harnest.domain.project.edits import EditConflict, Edits
 from harnest.domain.project.layout import GENERATED_FOLDER
@@ -85,9 +85,7 @@ class ProjectPacks:
         """One of a pack's own commands, outside any plan."""
         (pack,) = self.hooks([folder])
         if name not in pack.commands:
-            raise ProjectError(
-                f"the pack has no command {name!r}. {did_you_mean(name, pack.commands) or ''}".strip()
-            )
+            raise ProjectError(with_suggestion(f"the pack has no command {name!r}.", name, pack.commands))
         try:
             return pack.commands[name][0](list(arguments)) or 0
         except Exception as error:

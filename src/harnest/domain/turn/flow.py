@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from harnest.domain.application.invocation import Invocation
 from harnest.domain.application.parts import BoundAgent, BoundGraph, BoundNative, Part
-from harnest.domain.application.tools import problems
 from harnest.domain.authoring.invocation import inside
 from harnest.domain.authoring.output import StructuredOutputError
 from harnest.domain.authoring.values import json_value
+from harnest.domain.errors import faults_text
 from harnest.domain.turn.agent_run import AgentRun, current_run
 from harnest.domain.turn.graph_run import GraphRun
 from harnest.domain.turn.native_run import NativeRun
@@ -63,7 +63,9 @@ async def _conclude(run: AgentRun) -> Any:
             answer = declared.output_schema.model_validate_json(fenced[1] if fenced else answer)
         except ValidationError as error:
             name = declared.output_schema.__name__
-            raise StructuredOutputError(f"{declared.name}'s answer is no {name}: {problems(error)}") from None
+            raise StructuredOutputError(
+                f"{declared.name}'s answer is no {name}: {faults_text(error.errors())}"
+            ) from None
 
     async def keep() -> None:
         turn.session.state[declared.output_key or ""] = json_value(answer)

@@ -14,12 +14,12 @@ from pydantic import ValidationError
 
 from harnest.domain.application.invocation import Invocation
 from harnest.domain.application.parts import BoundFunction, BoundGraph, Part
-from harnest.domain.application.tools import Tool, problems
+from harnest.domain.application.tools import Tool
 from harnest.domain.authoring.calling import call_off_loop
 from harnest.domain.authoring.graph import START, Event, GraphContext, Join, Route
 from harnest.domain.authoring.output import StructuredOutputError
 from harnest.domain.authoring.values import as_text, json_value, settled
-from harnest.domain.errors import RunFailed
+from harnest.domain.errors import RunFailed, faults_text
 from harnest.domain.models.messages import Message
 from harnest.domain.turn.journal_values import preserve, restore
 from harnest.domain.turn.thread import Thread
@@ -74,7 +74,9 @@ class GraphRun:
             try:
                 return schema.model_validate(json_value(output))
             except ValidationError as error:
-                message = f"{self._graph.name}'s output is no {schema.__name__}: {problems(error)}"
+                message = (
+                    f"{self._graph.name}'s output is no {schema.__name__}: {faults_text(error.errors())}"
+                )
                 raise StructuredOutputError(message) from None
         return output
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from harnest.domain.errors import faults_text
 from harnest.domain.turn.events import Event
 from harnest.domain.turn.record import Entry, SessionState, TurnRecord, Wait
 
@@ -17,7 +18,7 @@ class InvalidInput(ValueError):
     def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
         self.errors = errors
         """Each has `loc` and `msg`."""
-        super().__init__("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in errors))
+        super().__init__(faults_text(errors))
 
 
 class TurnHost(Protocol):

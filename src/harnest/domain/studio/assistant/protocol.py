@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from harnest.domain.errors import RunFailed
+from harnest.domain.errors import RunFailed, faults_text
 from harnest.domain.studio.connections.plan import Plan
 
 MAX_FILES = 24
@@ -90,10 +90,8 @@ def read_answer(text: str) -> Answer:
     try:
         answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors()[:5])
-        raise Unreadable(
-            f"The answer is not the JSON object that was asked for: {'; '.join(faults)}"
-        ) from None
+        faults = faults_text(error.errors()[:5])
+        raise Unreadable(f"The answer is not the JSON object that was asked for: {faults}") from None
     if answer == Answer():
         raise Unreadable("The answer is empty")
     return answer

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harnest.domain.errors import HarnestError, did_you_mean
+from harnest.domain.errors import HarnestError, with_suggestion
 from harnest.domain.studio.connections.account import FusedAccount
 from harnest.domain.studio.connections.plan import SEMANTIC_VERSION, Plan
 from harnest.domain.studio.connections.ports import (
@@ -93,7 +93,7 @@ class Catalogue:
 
 def _require(noun: str, name: str, known: Iterable[str]) -> None:
     if name not in known:
-        raise HarnestError(f"Fused has no {noun} called {name!r}. {did_you_mean(name, known) or ''}".strip())
+        raise HarnestError(with_suggestion(f"Fused has no {noun} called {name!r}.", name, known))
 
 
 async def _unless_refused(listing: Awaitable[Listed]) -> Listed | None:
