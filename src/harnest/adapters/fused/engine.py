@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from harnest.adapters.fused.wire import Answer, exchange
-from harnest.domain.proxies import proxy_for
 from harnest.domain.studio.connections.ports import (
     Access,
     Authority,
@@ -18,6 +17,7 @@ from harnest.domain.studio.connections.ports import (
     Service,
     Team,
 )
+from harnest.domain.urls import proxy_for
 
 PAGE_SIZE = 100
 MAX_ROWS = 10_000

@@ -15,10 +15,9 @@ from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.ports import ModelError, TextSink
 from harnest.domain.models.providers import OPENAI_URL, Endpoint
 from harnest.domain.models.retries import TransientModelError, refusal
-from harnest.domain.proxies import proxy_for
 from harnest.domain.release import VERSION
 from harnest.domain.secrets import redact
-from harnest.domain.urls import origin
+from harnest.domain.urls import origin, proxy_for
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession

@@ -24,6 +24,7 @@ from unearth.fetchers import Fetcher, PyPIClient
 
 from harnest.adapters.resolvers.indexes import Indexes, IndexSettings
 from harnest.domain.extensions.index import IndexFile, IndexUnavailable, PackageIndex
+from harnest.domain.urls import origin
 
 DEFAULT_INDEX = "https://pypi.org/simple/"
 TIMEOUT_SECONDS = 30
@@ -143,8 +144,7 @@ def _is_json(page: IndexPage) -> bool:
 
 
 def _shown(link: Link) -> str:
-    parts = link.parsed
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return origin(link.url) + link.parsed.path
 
 
 def _file(link: Link, page: Link) -> IndexFile:

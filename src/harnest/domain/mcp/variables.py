@@ -7,8 +7,7 @@ from pathlib import Path
 
 from harnest.domain.authoring.mcp import ConnectionSettings, MCPClient, Plugin
 from harnest.domain.errors import HarnestError
-from harnest.domain.proxies import proxy_for
-from harnest.domain.urls import require_url
+from harnest.domain.urls import proxy_for, require_url
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")

@@ -9,9 +9,9 @@ from typing import Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from harnest.domain.errors import HarnestError
-from harnest.domain.project.addresses import http_url
 from harnest.domain.project.layout import AGENT_FILE, AGENT_FOLDERS, INSTRUCTIONS_FILE, is_python_name
 from harnest.domain.project.templates import capabilities as templates
+from harnest.domain.urls import http_url
 
 Model = Mapping[str, str]
 """How a new agent gets its model: an import, and an expression."""

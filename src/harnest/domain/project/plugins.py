@@ -11,12 +11,12 @@ from pydantic import AfterValidator, ConfigDict, Field
 from harnest.domain.compilation.plan import PluginServer, SkillPlan
 from harnest.domain.documents import Document, Faults, Format, Text
 from harnest.domain.errors import InvalidProject
-from harnest.domain.project.addresses import secure_url
 from harnest.domain.project.declarations import refuse_stray
 from harnest.domain.project.formats import Matching
 from harnest.domain.project.layout import contained, join
 from harnest.domain.project.skills import skills_in
 from harnest.domain.project.tree import SourceTree
+from harnest.domain.urls import secure_url
 
 PLUGIN_FILE = "plugin.json"
 SERVERS_FILE = "mcp.json"

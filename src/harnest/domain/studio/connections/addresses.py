@@ -4,7 +4,7 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import SecretStr
 
 from harnest.domain.errors import HarnestError
-from harnest.domain.project.addresses import http_url, secure_url
+from harnest.domain.urls import http_url, secure_url
 
 
 def engine_origin(url: str) -> str:
