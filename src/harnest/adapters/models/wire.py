@@ -1,14 +1,21 @@
 """The Chat Completions format, which OpenAI-compatible servers and LiteLLM both speak."""
 
 import base64
-import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
 
 from harnest.domain.authoring.values import as_text
-from harnest.domain.models.messages import Attachment, Message, ModelReply, ModelRequest, ToolCall, Usage
+from harnest.domain.models.messages import (
+    Attachment,
+    Message,
+    ModelReply,
+    ModelRequest,
+    ToolCall,
+    Usage,
+    new_call_id,
+)
 
 Json = dict[str, Any]
 
@@ -124,7 +131,7 @@ def _tool_calls(wire_calls: Sequence[Json], request: ModelRequest) -> tuple[Tool
     for wire in wire_calls:
         call_id = str(wire.get("id") or "")
         if not call_id or call_id in taken:
-            call_id = f"call_{uuid.uuid4().hex[:24]}"
+            call_id = new_call_id()
         taken.add(call_id)
         function = wire["function"]
         calls.append(ToolCall(call_id, function["name"], as_text(function.get("arguments") or "{}")))

@@ -1,5 +1,6 @@
 """The neutral form of a conversation: what models are sent, and what transcripts keep."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -13,6 +14,10 @@ class ToolCall:
     name: str
     arguments: str
     """JSON text as the model wrote it, which may be malformed."""
+
+
+def new_call_id() -> str:
+    return f"call_{uuid.uuid4().hex[:24]}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from harnest.domain.project.python import Function, bindings, decorators, dotted_name, imported_names
 from harnest.domain.secrets import Secrets
+from harnest.domain.text import shortened
 
 MAX_SHOWN = 160
 FIELDS = {"model": "Model", "history": "History", "input_schema": "Input", "output_schema": "Output"}
@@ -130,16 +131,15 @@ class Module:
 def shown(node: ast.AST | None) -> str:
     """A string as its text, and anything else as its source."""
     is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    return _shortened(str(node.value)) if isinstance(node, ast.Constant) and is_text else _source(node)
+    return _safe_to_show(str(node.value)) if isinstance(node, ast.Constant) and is_text else _source(node)
 
 
 def _source(node: ast.AST | None) -> str:
     try:
-        return _shortened(ast.unparse(node)) if node else ""
+        return _safe_to_show(ast.unparse(node)) if node else ""
     except (RecursionError, ValueError):  # too deep, or an integer too long to print
         return "…"
 
 
-def _shortened(text: str) -> str:
-    text = Secrets().redact(text)
-    return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}…"
+def _safe_to_show(text: str) -> str:
+    return shortened(Secrets().redact(text), MAX_SHOWN)

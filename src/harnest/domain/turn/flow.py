@@ -1,6 +1,5 @@
 """Running any part of an application: an agent and its delegates, a graph, or a native object."""
 
-import re
 from functools import partial
 from typing import Any
 
@@ -12,12 +11,11 @@ from harnest.domain.authoring.invocation import inside
 from harnest.domain.authoring.output import StructuredOutputError
 from harnest.domain.authoring.values import json_value
 from harnest.domain.errors import faults_text
+from harnest.domain.text import unfenced
 from harnest.domain.turn.agent_run import AgentRun, current_run
 from harnest.domain.turn.graph_run import GraphRun
 from harnest.domain.turn.native_run import NativeRun
 from harnest.domain.turn.thread import Thread
-
-CODE_FENCE = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 
 
 async def run_part(part: Part, thread: Thread, outer: Invocation, value: Any) -> Any:
@@ -58,9 +56,8 @@ async def _conclude(run: AgentRun) -> Any:
     declared, turn = run.agent.declared, run.thread.turn
     answer: Any = run.reply.text if run.reply else ""
     if declared.output_schema:
-        fenced = CODE_FENCE.fullmatch(answer)
         try:
-            answer = declared.output_schema.model_validate_json(fenced[1] if fenced else answer)
+            answer = declared.output_schema.model_validate_json(unfenced(answer))
         except ValidationError as error:
             name = declared.output_schema.__name__
             raise StructuredOutputError(

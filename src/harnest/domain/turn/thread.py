@@ -1,11 +1,10 @@
 """The line of conversation that an agent works in, and how it is written into the transcript."""
 
-import uuid
 from dataclasses import dataclass, replace
 from typing import Any
 
 from harnest.domain.authoring.values import as_text, json_object
-from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall
+from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall, new_call_id
 from harnest.domain.turn.events import Event, usage_json
 from harnest.domain.turn.record import Entry
 from harnest.domain.turn.turn import Turn
@@ -114,7 +113,7 @@ class Thread:
         taken = {"", *(call.id for entry in self.turn.record.entries for call in entry.message.tool_calls)}
         unique = []
         for call in calls:
-            unique.append(replace(call, id=f"call_{uuid.uuid4().hex[:24]}") if call.id in taken else call)
+            unique.append(replace(call, id=new_call_id()) if call.id in taken else call)
             taken.add(call.id)
         return tuple(unique)
 

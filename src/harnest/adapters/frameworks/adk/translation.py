@@ -2,7 +2,6 @@
 
 import base64
 import json
-import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,6 +21,7 @@ from harnest.domain.models.messages import (
     ToolCall,
     ToolSpec,
     Usage,
+    new_call_id,
 )
 from harnest.domain.turn.thread import arguments_of
 
@@ -162,7 +162,7 @@ def _calls(parts: list[types.Part], *, by_name: bool = False) -> tuple[ToolCall,
     calls = [part.function_call for part in parts if part.function_call]
     return tuple(
         ToolCall(
-            c.id or (c.name or "" if by_name else f"call_{uuid.uuid4().hex[:24]}"),
+            c.id or (c.name or "" if by_name else new_call_id()),
             c.name or "",
             json.dumps(c.args or {}),
         )
