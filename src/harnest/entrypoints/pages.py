@@ -29,7 +29,7 @@ MEDIA_TYPES = {
 
 
 def page_routes(name: str, folder: Path, *, at: str | list[str] = "/") -> Router:
-    """The page's index.html at `at`, and its other files under /_harnest/NAME/."""
+    """The page's index.html at `at`, and its other files under /_harnest/NAME/. They need no credentials."""
 
     def respond(file: str) -> Response[bytes]:
         # Chosen from the listing, so that no name in a request becomes a path.
@@ -38,11 +38,11 @@ def page_routes(name: str, folder: Path, *, at: str | list[str] = "/") -> Router
             raise NotFoundException
         return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix], headers=SECURITY_HEADERS)
 
-    @get(at, sync_to_thread=True)
+    @get(at, sync_to_thread=True, public=True)
     def index() -> Response[bytes]:
         return respond("index.html")
 
-    @get(f"/_harnest/{name}/{{file:str}}", sync_to_thread=True)
+    @get(f"/_harnest/{name}/{{file:str}}", sync_to_thread=True, public=True)
     def asset(file: FromPath[str]) -> Response[bytes]:
         return respond(file)
 

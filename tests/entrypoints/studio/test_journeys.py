@@ -1,7 +1,6 @@
 """What a person does in Chromium, against the real server."""
 
 import re
-from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -90,9 +89,9 @@ def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
         run(page, "Start preview")
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="Open Playground").click()
-        opened.value.wait_for_url("http://127.0.0.1:*/**")
-        reply = page.request.post(urljoin(opened.value.url, "/responses"), data={"input": "Announce it"})
-        assert "Result: HEAR YE" in reply.text()
+        opened.value.get_by_role("textbox", name="Message").fill("Announce it")
+        opened.value.get_by_role("textbox", name="Message").press("Enter")
+        expect(opened.value.get_by_text("Result: HEAR YE").first).to_be_visible()
 
         button(page, "Stop").click()
         expect(page.get_by_text("Stopped after")).to_be_visible()

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { linesOf } from "../shared/lines";
 import { remembered } from "../shared/storage";
 
 /** The launch token. It dies with the server, and no other port can read this origin's storage. */
@@ -43,13 +44,7 @@ export class Api {
   /** Each line of a streamed answer. */
   async *lines<Line>(path: string, signal: AbortSignal, body?: object): AsyncGenerator<Line> {
     const response = await this.send(body ? "POST" : "GET", path, { body, signal });
-    const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
-    let unfinished = "";
-    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-      const lines = (unfinished + piece.value).split("\n");
-      unfinished = lines.pop()!;
-      yield* lines.map((line) => JSON.parse(line) as Line);
-    }
+    for await (const line of linesOf(response)) yield JSON.parse(line) as Line;
   }
 
   private async send(

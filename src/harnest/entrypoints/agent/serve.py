@@ -3,8 +3,11 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from harnest.domain.agents.replies import ending
 from harnest.domain.conversation.settings import ServerSettings, resolve_settings
@@ -14,6 +17,9 @@ from harnest.entrypoints.containers.agent import AgentContainer
 from harnest.entrypoints.server.listener import listen
 from harnest.entrypoints.server.serve import serve
 
+if TYPE_CHECKING:
+    from harnest.entrypoints.playground.mounting import Pages
+
 CHECK_SECONDS = 0.1
 RETRY_SECONDS = 2
 
@@ -21,32 +27,49 @@ log = logging.getLogger("harnest.server")
 
 
 def main(
-    container: AgentContainer, settings: Mapping[str, Any], http: Mapping[str, Any], workers: int
+    container: AgentContainer,
+    settings: Mapping[str, Any],
+    http: Mapping[str, Any],
+    workers: int,
+    pages: "Pages | None" = None,
 ) -> int:
     resolved = resolve_settings(settings, os.environ, **http)
     with listen(resolved) as listener:
         if workers == 1:
-            interrupted = serve(container, resolved, listener=listener)
+            interrupted = serve_agent(container, resolved, pages, listener=listener)
         else:
-            interrupted = _serve_from_workers(container, resolved, listener, workers)
+            # An artifact's disk may be read-only, and it has no traces to share.
+            with container.files().temporary_folder() if pages else nullcontext() as shared:
+                work = partial(serve_agent, container, resolved, pages, shared, listener=listener)
+                interrupted = _serve_from_workers(work, listener, workers)
     return 130 if interrupted else 0
+
+
+def serve_agent(
+    container: AgentContainer,
+    settings: ServerSettings,
+    pages: "Pages | None",
+    shared_folder: Path | None = None,
+    **options: Any,
+) -> bool:
+    """`serve`, with the Playground if it is on. Processes with one `shared_folder` show the same traces."""
+    if not (pages and settings.playground.enabled):
+        return serve(container, settings, **options)
+    from harnest.entrypoints.playground.mounting import playground_routes
+
+    with playground_routes(container, settings, pages, shared_folder) as routes:
+        return serve(container, settings, routes=routes, **options)
 
 
 def log_loss(code: int) -> None:
     log.warning("worker.lost", extra={"attributes": {"cause": f"it {ending(code)}"}})
 
 
-def _serve_from_workers(
-    container: AgentContainer, settings: ServerSettings, listener: socket.socket, count: int
-) -> bool:
+def _serve_from_workers(work: Callable[..., bool], listener: socket.socket, count: int) -> bool:
     """Returns whether it was Ctrl-C that stopped them."""
 
     def fork(*, announce: bool = False) -> Worker:
-        return Worker(
-            lambda ready: serve(
-                container, settings, listener=listener, ready=ready, announce=announce, replicated=True
-            )
-        )
+        return Worker(lambda ready: work(ready=ready, announce=announce, replicated=True))
 
     signals: list[int] = []
     workers = [fork(announce=True)]

@@ -3,6 +3,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from harnest.domain.errors import HarnestError
+from harnest.domain.progress import Notice
 from harnest.entrypoints.agent.options import require_fork, serve_options
 from harnest.entrypoints.cli.application import Application, pass_application
 from harnest.entrypoints.cli.options import project_folder
@@ -52,9 +54,21 @@ def command(
         _serve_each_edit(application, project, http)
     if output:
         container.compiler().compile(project, output)
+    settings = project.plan.server
+    pages = None if settings.get("playground", {}).get("enabled") is False else _pages(application)
     return container.agents().call(
-        project, "serve", {"settings": project.plan.server, "http": http, "workers": workers}
+        project, "serve", {"settings": settings, "http": http, "workers": workers, "pages": pages}
     )
+
+
+def _pages(application: Application) -> dict[str, str]:
+    """The API is served even where the Playground cannot be built."""
+    try:
+        return {"folder": str(application.container.assets().pages("playground"))}
+    except (HarnestError, OSError) as error:
+        missing = f"The Playground is off: {error}"
+        application.container.progress()(Notice(missing, warning=True))
+        return {"missing": missing}
 
 
 def _serve_each_edit(application: Application, project: "Project", http: dict[str, Any]) -> None:
@@ -67,5 +81,6 @@ def _serve_each_edit(application: Application, project: "Project", http: dict[st
     variables = application.container.agents().variables(project, dotenv=True)
     settings = resolve_settings(project.plan.server, variables, **http)
     http["port"] = settings.http.port  # the socket stays, whatever an edit says
+    options = {"http": http, "pages": _pages(application) if settings.playground.enabled else None}
     with listen(settings) as listener:
-        application.container.reloader().serve(project.root, listener.fileno(), {"http": http})
+        application.container.reloader().serve(project.root, listener.fileno(), options)

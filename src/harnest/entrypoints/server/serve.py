@@ -50,7 +50,8 @@ def serve(
 
     def on_ready() -> None:
         if announce:
-            print(_banner(container, settings, address_of(bound)), file=sys.stderr, flush=True)
+            banner = _banner(container, settings, address_of(bound), has_page=routes is not None)
+            print(banner, file=sys.stderr, flush=True)
         if ready:
             ready()
 
@@ -109,11 +110,13 @@ def _allow_many_connections() -> None:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _banner(container: AgentContainer, settings: ServerSettings, address: str) -> str:
+def _banner(container: AgentContainer, settings: ServerSettings, address: str, *, has_page: bool) -> str:
     lines = [f"Serving {container.plan().name} at {address}"]
+    if has_page:
+        lines.append(f"  Playground  {address}/")
     if settings.openapi:
-        lines += [f"  API docs  {address}/docs", f"  OpenAPI   {address}/openapi.json"]
-    lines.append(f"  Sessions  {container.store().location}")
+        lines += [f"  API docs    {address}/docs", f"  OpenAPI     {address}/openapi.json"]
+    lines.append(f"  Sessions    {container.store().location}")
     if container.plan().has_tasks:
-        lines.append(f"  Tasks     {container.queue().location}")
+        lines.append(f"  Tasks       {container.queue().location}")
     return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What the Playground adds to a server: traces of recent turns, and evals run beside them."""

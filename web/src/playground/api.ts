@@ -1,0 +1,72 @@
+import { signal } from "@preact/signals";
+import { linesOf } from "../shared/lines";
+
+/** In this page's memory and nowhere else: a reload forgets it. */
+export const token = signal("");
+export const askingForToken = signal(false);
+
+export const OFFLINE = "The agent is not answering. Is harnest serve still running?";
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    /** HTTP's, or 0 if there was no reply. */
+    readonly status = 0,
+  ) {
+    super(message);
+  }
+}
+
+export interface Problem {
+  errors?: { loc: unknown[]; msg: string }[];
+  errorId?: string;
+}
+
+/** An error with the fields that it names, and the id under which the server's log has its cause. */
+export function worded(detail: string, { errors = [], errorId }: Problem) {
+  const faults = errors.filter(({ msg }) => msg !== detail).map(({ loc, msg }) => `${loc.join(".")}: ${msg}`);
+  return [errorId ? `${detail} (${errorId})` : detail, ...faults].join("\n");
+}
+
+export async function request(method: string, path: string, body?: object, signal?: AbortSignal) {
+  const sent = token.peek();
+  const response = await fetch(path, {
+    method,
+    headers: { "Content-Type": "application/json", ...(sent && { Authorization: `Bearer ${sent}` }) },
+    body: body && JSON.stringify(body),
+    signal,
+  }).catch(() => {
+    throw new ApiError(OFFLINE);
+  });
+  if (response.ok) return response;
+  askingForToken.value ||= response.status === 401 && sent === token.peek();
+  const problem = await response.json().catch(() => ({}));
+  const detail =
+    typeof problem.detail === "string" ? problem.detail : `The server answered ${response.status}`;
+  throw new ApiError(worded(detail, problem), response.status);
+}
+
+export const get = async <Answer>(path: string): Promise<Answer> => (await request("GET", path)).json();
+export const post = async <Answer>(path: string, body: object): Promise<Answer> =>
+  (await request("POST", path, body)).json();
+
+/** The items under `key` of every page, or of the first `maxPages`. */
+export async function getPages<Item>(path: string, key: string, maxPages = Infinity) {
+  const items: Item[] = [];
+  let cursor: string | null = "";
+  for (let pages = 0; cursor !== null && pages < maxPages; pages++) {
+    const page: Record<string, unknown> = await get(cursor ? `${path}?cursor=${cursor}` : path);
+    items.push(...(page[key] as Item[]));
+    cursor = page.nextCursor as string | null;
+  }
+  return { items, complete: cursor === null };
+}
+
+/** Server-sent events. Harnest writes each one's JSON on a single line. */
+export async function* eventsOf<Event>(response: Response): AsyncGenerator<Event> {
+  for await (const line of linesOf(response)) {
+    if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length)) as Event;
+  }
+}
+
+export const sessionPath = (id: string) => `/sessions/${encodeURIComponent(id)}`;

@@ -1,0 +1,132 @@
+import { signal } from "@preact/signals";
+import { Activity, Braces, Pencil, X } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { Button, IconButton } from "../../shared/button";
+import { CopyButton } from "../../shared/copy";
+import { Dialog } from "../../shared/dialog";
+import { EmptyState } from "../../shared/feedback";
+import { TextArea } from "../../shared/fields";
+import { useAction } from "../../shared/hooks";
+import { Tabs } from "../../shared/tabs";
+import { parseObject, pretty } from "../json";
+import { Value } from "../parts/value";
+import { agent } from "../state/agent";
+import type { Conversation } from "../state/conversation";
+import { traceOf } from "../state/traces";
+import { LoadedTrace } from "../traces/timeline";
+
+const TABS = [
+  { value: "trace", label: "Trace", icon: Activity },
+  { value: "state", label: "State", icon: Braces },
+] as const;
+
+export const inspectorOpen = signal(matchMedia("(width >= 1150px)").matches);
+const chosenTab = signal<"trace" | "state">("trace");
+
+export function inspectTrace(chat: Conversation, index: number) {
+  chat.inspected.value = index;
+  chosenTab.value = "trace";
+  inspectorOpen.value = true;
+}
+
+export function Inspector({ chat }: { chat: Conversation }) {
+  const { local } = agent.value!;
+  const tab = local ? chosenTab.value : "state";
+  return (
+    <aside class="side-panel inspector" aria-label="Inspector">
+      <header class="row">
+        <div class="grow">
+          <Tabs
+            label="Inspector"
+            tabs={local ? TABS : TABS.slice(1)}
+            value={tab}
+            onValue={(next) => (chosenTab.value = next)}
+          />
+        </div>
+        <IconButton icon={X} label="Close the inspector" onClick={() => (inspectorOpen.value = false)} />
+      </header>
+      <div class="side-panel-body stack">
+        {tab === "trace" ? <TurnTrace chat={chat} /> : <State chat={chat} />}
+      </div>
+    </aside>
+  );
+}
+
+function TurnTrace({ chat }: { chat: Conversation }) {
+  const turns = chat.turns.value;
+  const turn = turns.at(chat.inspected.value ?? -1);
+  const trace = turn && traceOf(turn, chat.id.value, turn === turns.at(-1));
+  if (trace) return <LoadedTrace key={trace.id} summary={trace} />;
+  return turn?.messageId ? (
+    <EmptyState icon={Activity} title="No trace of this turn">
+      Traces are kept for the latest turns, until the server stops.
+    </EmptyState>
+  ) : (
+    <EmptyState icon={Activity} title="No trace yet">
+      Each turn's model calls, tools and logs appear here, with their time and tokens.
+    </EmptyState>
+  );
+}
+
+function State({ chat }: { chat: Conversation }) {
+  const [editing, setEditing] = useState(false);
+  const session = chat.session.value;
+  return (
+    <>
+      {session && (
+        <div>
+          <h4 class="eyebrow">Session</h4>
+          <div class="row">
+            <code class="grow truncate">{session.id}</code>
+            <CopyButton text={session.id} label="Copy the session's id" />
+          </div>
+        </div>
+      )}
+      <div class="stack tight">
+        <div class="row">
+          <h4 class="eyebrow grow">State</h4>
+          <Button small icon={Pencil} disabled={chat.running.value} onClick={() => setEditing(true)}>
+            Edit state
+          </Button>
+        </div>
+        <Value value={session?.state ?? {}} />
+      </div>
+      <Value title="Application data" value={session?.applicationData ?? {}} />
+      {editing && <StateDialog chat={chat} onClose={() => setEditing(false)} />}
+    </>
+  );
+}
+
+function StateDialog({ chat, onClose }: { chat: Conversation; onClose: () => void }) {
+  const state = chat.session.value?.state ?? {};
+  const [text, setText] = useState(pretty(state));
+  const save = useAction(async () => {
+    // Only what was changed, since a number too long for JavaScript would come back rounded.
+    const edited = Object.entries(parseObject(text, "The state"));
+    await chat.changeState(
+      Object.fromEntries(
+        edited.filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(state[key])),
+      ),
+    );
+    onClose();
+  });
+  return (
+    <Dialog
+      title="Edit the session's state"
+      description="These keys replace the session's. A key that you leave out keeps its value."
+      size="medium"
+      onClose={onClose}
+      onSubmit={save.run}
+      error={save.error}
+      footer={
+        <Button type="submit" variant="primary" busy={save.busy}>
+          Save state
+        </Button>
+      }
+    >
+      <div class="json-field">
+        <TextArea label="State as JSON" rows={12} value={text} onValue={setText} />
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,162 @@
+import { Activity, Brain, CornerDownRight, ShieldCheck, ShieldX, Wrench } from "lucide-preact";
+import { useMemo } from "preact/hooks";
+import { Button } from "../../shared/button";
+import { CopyButton } from "../../shared/copy";
+import { Callout, Spinner } from "../../shared/feedback";
+import { plural } from "../../shared/format";
+import { inline, isObject, structure } from "../json";
+import { Disclosure } from "../parts/disclosure";
+import { Markdown } from "../parts/markdown";
+import { elapsed, facts, StatusBadge, StatusMark } from "../parts/status";
+import { Value } from "../parts/value";
+import type { Conversation } from "../state/conversation";
+import { traceOf } from "../state/traces";
+import type { Block, ToolBlock, Turn } from "../state/turns";
+import type { Status, TraceSummary } from "../types";
+import { Attachment } from "./files";
+import { inspectTrace } from "./inspector";
+import { WaitCard } from "./wait";
+
+interface TurnProps {
+  chat: Conversation;
+  turn: Turn;
+  index: number;
+  isLast: boolean;
+}
+
+export function TurnView({ chat, turn, index, isLast }: TurnProps) {
+  const trace = traceOf(turn, chat.id.value, isLast);
+  const running = turn.status === "in_progress";
+  const speakers = new Set(turn.blocks.map((block) => block.agent).filter(Boolean));
+  const said = turn.blocks.flatMap((block) => (block.type === "message" ? block.text : []));
+  const result = useMemo(() => unsaidResult(turn.result, said), [turn]);
+  return (
+    <article class="turn stack">
+      <Sent turn={turn} />
+      {turn.decisions.map(({ question, approved }) => (
+        <p class="aside row">
+          {approved ? <ShieldCheck class="toned" data-tone="green" /> : <ShieldX />}
+          <span class="truncate">
+            You {approved ? "approved" : "denied"}: {question}
+          </span>
+        </p>
+      ))}
+      {turn.blocks.map((block, at) => (
+        <>
+          {speakers.size > 1 && block.agent && block.agent !== turn.blocks[at - 1]?.agent && (
+            <h3 class="eyebrow">{block.agent}</h3>
+          )}
+          <BlockView block={block} status={turn.status} />
+        </>
+      ))}
+      {result !== undefined && <Value title="Result" value={result} />}
+      {turn.wait && <WaitCard key={turn.wait.id} chat={chat} wait={turn.wait} />}
+      {turn.error && (
+        <Callout status="error" title={turn.error}>
+          {trace?.error && <code>{trace.error}</code>}
+        </Callout>
+      )}
+      {running ? (
+        <p class="aside row working">
+          <Spinner /> Working
+        </p>
+      ) : (
+        <footer class="row">
+          {(turn.status === "cancelled" || turn.status === "denied") && <StatusBadge status={turn.status} />}
+          <Cost turn={turn} trace={trace} onTrace={() => inspectTrace(chat, index)} />
+          {said.length > 0 && <CopyButton text={said.join("\n\n")} label="Copy the answer" />}
+        </footer>
+      )}
+    </article>
+  );
+}
+
+/** An agent with an output schema says its result as text too. */
+function unsaidResult(result: unknown, said: string[]) {
+  const repeated = structure(result) ? said.some(structure) : said.includes(String(result));
+  return repeated ? undefined : result;
+}
+
+function Sent({ turn: { input, files } }: { turn: Turn }) {
+  return (
+    <>
+      {files.length > 0 && (
+        <div class="sent-files row wrap">
+          {files.map((file) => (
+            <Attachment file={file} />
+          ))}
+        </div>
+      )}
+      {typeof input !== "string" ? (
+        <div class="sent-data">
+          <Value value={input} />
+        </div>
+      ) : (
+        input && <p class="request verbatim">{input}</p>
+      )}
+    </>
+  );
+}
+
+function Cost({ turn, trace, onTrace }: { turn: Turn; trace?: TraceSummary; onTrace: () => void }) {
+  const usage = turn.usage ?? trace?.usage;
+  const text = facts(trace?.seconds && elapsed(trace.seconds), usage && plural(usage.totalTokens, "token"));
+  if (!trace) return text ? <span class="numeric">{text}</span> : null;
+  return (
+    <Button class="trace-link" variant="ghost" small icon={Activity} onClick={onTrace}>
+      {facts("Trace", text)}
+    </Button>
+  );
+}
+
+function BlockView({ block, status }: { block: Block; status: Status }) {
+  switch (block.type) {
+    case "message":
+      return structure(block.text) ? (
+        <Value title="Result" value={block.text} />
+      ) : (
+        <Markdown text={block.text} />
+      );
+    case "thinking": {
+      const summary = (
+        <>
+          <Brain class="faint" />
+          <span class="muted grow truncate">{block.text.slice(0, 200)}</span>
+        </>
+      );
+      return (
+        <Disclosure class="activity" summary={summary}>
+          <p class="muted verbatim">{block.text}</p>
+        </Disclosure>
+      );
+    }
+    case "handoff":
+      return (
+        <p class="aside row">
+          <CornerDownRight /> Handed to {block.target}
+        </p>
+      );
+    case "tool":
+      return <ToolCall tool={block} status={status} />;
+  }
+}
+
+function ToolCall({ tool, status }: { tool: ToolBlock; status: Status }) {
+  const answered = tool.output !== undefined;
+  const output = structure(tool.output);
+  const outcome = isObject(output) && output.error ? "failed" : "completed";
+  const summary = (
+    <>
+      <Wrench class="toned" data-tone="teal" />
+      <code class="tool-name truncate">{tool.name}</code>
+      <code class="faint grow truncate">{inline(tool.arguments).slice(0, 200)}</code>
+      <StatusMark status={answered ? outcome : status} />
+    </>
+  );
+  return (
+    <Disclosure class="activity" summary={summary}>
+      <Value title="Arguments" value={tool.arguments} />
+      {answered && <Value title="Result" value={tool.output} />}
+    </Disclosure>
+  );
+}

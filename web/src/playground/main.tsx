@@ -1,0 +1,6 @@
+import { mount } from "../shared/mount";
+import "./parts/parts.css";
+import "./shell/shell.css";
+import { App } from "./shell/app";
+
+mount(<App />);

@@ -1,0 +1,19 @@
+import { computed, signal } from "@preact/signals";
+import { remembered } from "../../shared/storage";
+import { get } from "../api";
+import type { TransportName } from "../transports";
+import type { Agent } from "../types";
+
+export const agent = signal<Agent | undefined>(undefined);
+
+export async function loadAgent() {
+  const [described, more] = await Promise.all([get<Agent>("/agent"), get<Agent>("/_harnest/agent")]);
+  agent.value = { ...described, ...more };
+  document.title = `${described.name} · Harnest Playground`;
+}
+
+export const preferredTransport = remembered<TransportName>("transport", "sse");
+export const isOffered = (name: TransportName) => name !== "live" || Boolean(agent.value?.endpoints.live);
+export const transport = computed(() =>
+  isOffered(preferredTransport.value) ? preferredTransport.value : "sse",
+);

@@ -1,0 +1,45 @@
+import { signal } from "@preact/signals";
+import { eventsOf, get, request } from "../api";
+import type { EvalFolder, Outcome, Suite } from "../types";
+
+export type Trajectory = "business" | "strict";
+
+export interface Results {
+  outcomes: ReadonlyMap<string, Outcome>;
+  /** The HTML report of the whole suite's last run. */
+  report?: string;
+  error?: Error;
+}
+
+type RunEvent = ({ type: "case" } & Outcome) | { type: "done"; report: string };
+
+export const chosenSuite = signal<string | undefined>(undefined);
+export const running = signal<{ suiteId: string; caseId?: string; stop: () => void } | undefined>(undefined);
+const results = signal<ReadonlyMap<string, Results>>(new Map());
+
+export const loadFolder = () => get<EvalFolder>("/_harnest/evals");
+export const resultsOf = (suite: Suite): Results => results.value.get(suite.id) ?? { outcomes: new Map() };
+
+/** With no `caseId`, the whole suite. */
+export async function runEvals(suite: Suite, trajectory?: Trajectory, caseId?: string) {
+  const stopper = new AbortController();
+  const outcomes = new Map(caseId === undefined ? [] : resultsOf(suite).outcomes);
+  const publish = (more?: Partial<Results>) =>
+    (results.value = new Map(results.value).set(suite.id, { outcomes: new Map(outcomes), ...more }));
+
+  if (caseId !== undefined) outcomes.delete(caseId);
+  publish();
+  running.value = { suiteId: suite.id, caseId, stop: () => stopper.abort() };
+  try {
+    const body = { suiteId: suite.id, caseId, trajectory };
+    const response = await request("POST", "/_harnest/evals/run", body, stopper.signal);
+    for await (const event of eventsOf<RunEvent>(response)) {
+      if (event.type === "case") outcomes.set(event.id, event);
+      publish(event.type === "done" && caseId === undefined ? { report: event.report } : {});
+    }
+  } catch (error) {
+    const cutOff = error instanceof TypeError && new Error("The connection was lost before the run ended.");
+    if (!stopper.signal.aborted) publish({ error: cutOff || (error as Error) });
+  }
+  running.value = undefined;
+}

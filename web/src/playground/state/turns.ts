@@ -1,0 +1,104 @@
+// A turn as the chat shows it, built from live events or from a stored transcript.
+
+import { parsedOrText } from "../json";
+import type { FilePart, Item, Message, Part, Reply, Status, Usage, Wait } from "../types";
+
+export type ToolBlock = { type: "tool"; id: string; name: string; arguments: unknown; output?: unknown };
+export type Block = { agent?: string } & (
+  { type: "message" | "thinking"; text: string } | { type: "handoff"; target: string } | ToolBlock
+);
+
+export interface Turn {
+  /** Of the stored message, for a turn that this page did not start. */
+  messageId?: string;
+  responseId?: string;
+  input: unknown;
+  files: FilePart[];
+  blocks: Block[];
+  status: Status;
+  decisions: { question: string; approved: boolean }[];
+  /** The tools whose calls were open when the turn waited. */
+  waitedFor: string[];
+  wait?: Wait;
+  result?: unknown;
+  usage?: Usage;
+  error?: string;
+}
+
+export const newTurn = (input: unknown, files: FilePart[]): Turn => ({
+  input,
+  files,
+  blocks: [],
+  status: "in_progress",
+  decisions: [],
+  waitedFor: [],
+});
+
+export const toolsOf = (turn: Turn) => turn.blocks.filter((block) => block.type === "tool");
+
+export function withItem(blocks: Block[], item: Item): Block[] {
+  const { agent } = item;
+  switch (item.type) {
+    case "message":
+    case "thinking": {
+      const text = item.content.map((part) => part.text).join("");
+      const last = blocks.at(-1);
+      return last?.type === item.type && last.agent === agent
+        ? blocks.with(-1, { ...last, text: last.text + text })
+        : [...blocks, { type: item.type, agent, text }];
+    }
+    case "tool_call":
+      return [...blocks, { type: "tool", agent, id: item.id, name: item.name, arguments: item.arguments }];
+    case "tool_result":
+      return blocks.map((block) =>
+        block.type === "tool" && block.id === item.callId ? { ...block, output: item.output ?? null } : block,
+      );
+    case "agent_activity":
+      return item.activity === "handoff" ? [...blocks, { type: "handoff", target: item.target! }] : blocks;
+    default:
+      return blocks;
+  }
+}
+
+/** A completed reply has the whole turn as hooks left it, so it replaces what was streamed. */
+export function withReply(turn: Turn, { status, output, result, usage, requiredAction: wait }: Reply): Turn {
+  const blocks = output?.length ? output.reduce(withItem, []) : turn.blocks;
+  const open = wait ? toolsOf(turn).filter((tool) => tool.output === undefined) : [];
+  const waitedFor = [...turn.waitedFor, ...open.map((tool) => tool.name)];
+  return { ...turn, status, blocks, result, usage, wait, waitedFor };
+}
+
+export function turnsOf(messages: Message[]) {
+  const turns: Turn[] = [];
+  for (const message of messages) {
+    if (message.role === "user" || !turns.length) {
+      const { input, files } = sentIn(message);
+      turns.push({ ...newTurn(input, files), messageId: message.id, status: "completed" });
+    }
+    const turn = turns.at(-1)!;
+    turn.blocks = itemsOf(message).reduce(withItem, turn.blocks);
+  }
+  return turns;
+}
+
+export function sentIn({ role, content }: Message) {
+  if (role !== "user") return { input: "", files: [] };
+  if (!Array.isArray(content)) return { input: content ?? "", files: [] };
+  const parts = content as Part[];
+  const said = parts.find((part) => part.type === "text" || part.type === "data");
+  const files = parts.filter((part): part is FilePart => "url" in part);
+  return { input: said?.type === "data" ? said.data : (said?.text ?? ""), files };
+}
+
+function itemsOf({ role, content, metadata: { agent, callId, toolCalls = [] } }: Message): Item[] {
+  if (role === "tool") return [{ type: "tool_result", callId: callId!, output: content }];
+  if (role !== "assistant") return [];
+  const text = typeof content === "string" ? content : JSON.stringify(content);
+  const calls = toolCalls.map((call): Item => ({
+    type: "tool_call",
+    agent,
+    ...call,
+    arguments: parsedOrText(call.arguments),
+  }));
+  return content === null ? calls : [{ type: "message", agent, content: [{ text }] }, ...calls];
+}

@@ -1,0 +1,146 @@
+import { Hourglass, ScrollText, Sparkles, Workflow, Wrench } from "lucide-preact";
+import { Callout, ErrorCallout, Loading } from "../../shared/feedback";
+import { plural } from "../../shared/format";
+import { useLoad } from "../../shared/hooks";
+import type { Icon, Tone } from "../../shared/icons";
+import { get } from "../api";
+import { Disclosure } from "../parts/disclosure";
+import { elapsed, facts, StatusBadge } from "../parts/status";
+import { Value } from "../parts/value";
+import type { Step, Trace, TraceSummary, Usage } from "../types";
+import "./traces.css";
+
+const KINDS: Record<Step["kind"], { icon: Icon; tone: Tone }> = {
+  model: { icon: Sparkles, tone: "violet" },
+  tool: { icon: Wrench, tone: "teal" },
+  node: { icon: Workflow, tone: "blue" },
+  wait: { icon: Hourglass, tone: "amber" },
+  log: { icon: ScrollText, tone: "neutral" },
+};
+const LEVELS: Record<string, Tone> = { WARNING: "amber", ERROR: "red", CRITICAL: "red" };
+
+/** Loads again when the summary changes, and with each new summary while the turn runs. */
+export function LoadedTrace({ summary }: { summary: TraceSummary }) {
+  const { id, status, seconds } = summary;
+  const trace = useLoad(
+    () => get<Trace>(`/_harnest/traces/${encodeURIComponent(id)}`),
+    [id, status, seconds ?? summary],
+  );
+  if (trace.error) return <ErrorCallout error={trace.error} />;
+  return trace.value ? <TraceView trace={trace.value} /> : <Loading>Loading the trace</Loading>;
+}
+
+export function TraceView({ trace }: { trace: Trace }) {
+  const timed = trace.steps.filter((step) => step.kind !== "wait");
+  const soFar = Math.max(...timed.map((step) => step.start + (step.seconds ?? 0)), 0.001) * 1.25;
+  const count = (kind: Step["kind"]) => trace.steps.filter((step) => step.kind === kind).length;
+  return (
+    <section class="trace stack" aria-label="Trace">
+      <header class="row">
+        <h3 class="grow truncate">{trace.input || "A message with no text"}</h3>
+        <StatusBadge status={trace.status} />
+      </header>
+      <dl class="figures">
+        <Figure label="Duration" value={trace.seconds === null ? "…" : elapsed(trace.seconds)} />
+        <Figure
+          label="Tokens"
+          value={trace.usage?.totalTokens.toLocaleString() ?? "–"}
+          title={split(trace.usage)}
+        />
+        <Figure label="Model calls" value={count("model")} />
+        <Figure label="Tool calls" value={count("tool")} />
+      </dl>
+      {trace.error && (
+        <Callout status="error">
+          <code>{trace.error}</code>
+        </Callout>
+      )}
+      {trace.steps.length > 0 && (
+        <div class="stack tight">
+          <h4 class="eyebrow">Timeline</h4>
+          <div class="timeline">
+            {trace.steps.map((step) => (
+              <StepRow key={`${step.start} ${step.name}`} step={step} total={trace.seconds ?? soFar} />
+            ))}
+          </div>
+          {trace.stepsLeftOut > 0 && (
+            <p class="faint small">And {plural(trace.stepsLeftOut, "step")} more.</p>
+          )}
+        </div>
+      )}
+      <Details details={trace.details} />
+      <p class="faint small verbatim">
+        {facts(new Date(trace.startedAt).toLocaleTimeString("en"), trace.transport, trace.id)}
+      </p>
+    </section>
+  );
+}
+
+const split = (usage: Usage | null) =>
+  usage
+    ? `${usage.inputTokens.toLocaleString()} tokens in, ${usage.outputTokens.toLocaleString()} out`
+    : undefined;
+
+function Figure({ label, value, title }: { label: string; value: string | number; title?: string }) {
+  return (
+    <div title={title}>
+      <dt>{label}</dt>
+      <dd>{value}</dd>
+    </div>
+  );
+}
+
+function Details({ details }: { details: Record<string, string> }) {
+  return Object.entries(details).map(([title, text]) => <Value key={title} title={title} value={text} />);
+}
+
+function StepRow({ step, total }: { step: Step; total: number }) {
+  const { icon: Icon, tone: usual } = KINDS[step.kind];
+  const tone = step.status === "failed" ? "red" : (LEVELS[step.level ?? ""] ?? usual);
+  // The timeline's clock stands still during a wait, so like a log it is only a point.
+  const isPoint = step.kind === "log" || step.kind === "wait";
+  const share = (seconds: number) => `${Math.min(seconds / total, 1) * 100}%`;
+  const bar = {
+    left: `min(${share(step.start)}, 100% - 6px)`,
+    width: isPoint ? "0" : share(step.seconds ?? total - step.start),
+  };
+  const summary = (
+    <>
+      <span
+        class="step-name row"
+        data-tone={tone}
+        style={{ paddingLeft: `${Math.min(step.depth, 6) * 14}px` }}
+      >
+        <Icon class="toned" />
+        <code class="truncate" title={step.name}>
+          {step.name}
+        </code>
+        {step.status !== "completed" && <StatusBadge status={step.status} />}
+      </span>
+      <span class="track" data-tone={tone}>
+        <span style={bar} />
+      </span>
+      <span class="step-cost numeric">{cost(step)}</span>
+    </>
+  );
+  return (
+    <Disclosure class="step" summary={summary}>
+      <p class="faint small">
+        {facts(
+          step.agent && `Agent ${step.agent}`,
+          `${elapsed(step.start)} into the turn`,
+          split(step.usage),
+        )}
+      </p>
+      {step.error && <Value title="Error" value={step.error} />}
+      <Details details={step.details} />
+    </Disclosure>
+  );
+}
+
+function cost({ kind, level, seconds, usage }: Step) {
+  if (kind === "log") return level?.toLowerCase();
+  if (seconds === null) return "";
+  if (kind === "wait") return `waited ${elapsed(seconds)}`;
+  return facts(usage && plural(usage.totalTokens, "token"), elapsed(seconds));
+}

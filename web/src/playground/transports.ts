@@ -1,0 +1,119 @@
+// The three ways to reach the agent, each giving the same events. Aborting the signal cancels the turn.
+
+import { ApiError, eventsOf, OFFLINE, type Problem, request, worded } from "./api";
+import type { Item, Reply, Wait } from "./types";
+
+export type Ask =
+  | { type: "message"; input: unknown }
+  | { type: "decision"; wait: Wait; decision: "approve" | "deny" }
+  | { type: "output"; wait: Wait; output: unknown };
+
+export type Progress =
+  | { type: "started"; responseId?: string }
+  | { type: "item"; item: Item }
+  | { type: "ended"; reply: Reply }
+  | { type: "failed"; error: string };
+
+/** Throws if the request is refused. A turn that began and then failed ends with `failed`. */
+type Transport = (sessionId: string, ask: Ask, signal: AbortSignal) => AsyncGenerator<Progress>;
+
+interface Frame extends Problem {
+  type: string;
+  responseId?: string;
+  agent?: string;
+  delta?: string;
+  error?: string;
+  clientTool?: object;
+}
+
+const TURN_FAILED = [500, 502, 504];
+const CLOSE_REASONS: Record<number, string> = {
+  1009: "The message is larger than server.limits.maxRequestBytes.",
+  4401: "A browser cannot send a bearer token on a socket. Sign in with a cookie, or choose another transport.",
+  4403: "You may not use this agent's socket.",
+};
+
+function httpRequest(sessionId: string, ask: Ask, stream: boolean, signal: AbortSignal) {
+  const [path, body] =
+    ask.type === "message"
+      ? ["/responses", { input: ask.input, sessionId }]
+      : ask.type === "decision"
+        ? [`/approvals/${ask.wait.id}`, { decision: ask.decision }]
+        : [`/client-tools/${ask.wait.id}`, { output: ask.output }];
+  return request("POST", path, { ...body, stream }, signal);
+}
+
+const json: Transport = async function* (sessionId, ask, signal) {
+  try {
+    const reply = await (await httpRequest(sessionId, ask, false, signal)).json();
+    yield { type: "started", responseId: reply.sessionId && reply.id };
+    yield { type: "ended", reply };
+  } catch (error) {
+    if (!(error instanceof ApiError && TURN_FAILED.includes(error.status))) throw error;
+    yield { type: "failed", error: error.message };
+  }
+};
+
+const sse: Transport = async function* (sessionId, ask, signal) {
+  for await (const frame of eventsOf<Frame>(await httpRequest(sessionId, ask, true, signal))) {
+    yield* progressOf(frame);
+  }
+};
+
+const live: Transport = async function* (sessionId, ask, signal) {
+  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/live`);
+  const send = (frame: object) => socket.send(JSON.stringify(frame));
+  const frames = new ReadableStream<Frame | CloseEvent>({
+    start(queue) {
+      socket.onopen = () => send({ type: "connect", sessionId });
+      socket.onmessage = ({ data }) => queue.enqueue(JSON.parse(data));
+      socket.onclose = (closing) => queue.enqueue(closing);
+    },
+  }).getReader();
+  signal.addEventListener("abort", () => socket.close());
+  try {
+    while (true) {
+      const frame = (await frames.read()).value!;
+      if (frame instanceof CloseEvent) throw new ApiError(CLOSE_REASONS[frame.code] ?? OFFLINE);
+      if (frame.type === "session.connected") send(liveFrame(ask));
+      else if (frame.type === "error" && !frame.responseId) throw new ApiError(worded(frame.error!, frame));
+      else yield* progressOf(frame);
+    }
+  } finally {
+    socket.close();
+  }
+};
+
+function liveFrame(ask: Ask) {
+  if (ask.type === "message") return { type: "response.create", input: ask.input };
+  const { id, callId } = ask.wait;
+  return ask.type === "decision"
+    ? { type: "approval.decision", responseId: callId, approvalId: id, decision: ask.decision }
+    : { type: "client_tool.result", requestId: id, output: ask.output };
+}
+
+function* progressOf(frame: Frame): Generator<Progress> {
+  yield { type: "started", responseId: frame.responseId };
+  const [, kind] = frame.type.split(".");
+  if (frame.type === "error") {
+    yield { type: "failed", error: worded(frame.error!, frame) };
+  } else if (frame.type === "response.completed") {
+    yield { type: "ended", reply: frame as unknown as Reply };
+  } else if (frame.type === "client_tool.requested") {
+    // On a socket, nothing follows this one.
+    const requiredAction = { ...frame.clientTool, type: "client_tool" } as Wait;
+    yield { type: "ended", reply: { status: "requires_action", requiredAction } };
+  } else if (frame.delta !== undefined) {
+    const type = kind === "text" ? "message" : "thinking";
+    yield { type: "item", item: { type, agent: frame.agent, content: [{ text: frame.delta }] } };
+  } else {
+    yield { type: "item", item: { ...frame, type: kind } as Item };
+  }
+}
+
+export const TRANSPORTS = {
+  sse: { label: "Stream", hint: "Server-sent events", run: sse },
+  json: { label: "JSON", hint: "One reply when the turn ends", run: json },
+  live: { label: "Live", hint: "The /live WebSocket", run: live },
+};
+export type TransportName = keyof typeof TRANSPORTS;
