@@ -112,11 +112,11 @@ def _allow_many_connections() -> None:
 
 def _banner(container: AgentContainer, settings: ServerSettings, address: str, *, has_page: bool) -> str:
     lines = [f"Serving {container.plan().name} at {address}"]
-    if has_page:
-        lines.append(f"  Playground  {address}/")
     if settings.openapi:
-        lines += [f"  API docs    {address}/docs", f"  OpenAPI     {address}/openapi.json"]
-    lines.append(f"  Sessions    {container.store().location}")
+        lines += [f"  API docs  {address}/docs", f"  OpenAPI   {address}/openapi.json"]
+    lines.append(f"  Sessions  {container.store().location}")
     if container.plan().has_tasks:
-        lines.append(f"  Tasks       {container.queue().location}")
+        lines.append(f"  Tasks     {container.queue().location}")
+    if has_page:
+        lines.append(f"Open {address}/ for the Playground.")
     return "\n".join(lines)
