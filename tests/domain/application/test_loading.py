@@ -25,6 +25,7 @@ def test_one_pass_reports_every_file_with_its_authored_frames(tmp_path):
         "tools/a.py": tool.format("from harnest.lib.rates import load; load()", "a"),
         "tools/b.py": tool.format("import no_such_package", "b"),
         "tools/c.py": tool.format("from lib import rates", "c"),
+        "tools/d.py": tool.format("import os; os.environ['SHOP_URL']", "d"),
     }
 
     assert faults(tmp_path, files) == [
@@ -35,6 +36,9 @@ def test_one_pass_reports_every_file_with_its_authored_frames(tmp_path):
         "  import no_such_package\n"
         "  Add the package that provides it to the dependencies in pyproject.toml.",
         "tools/c.py:2: ModuleNotFoundError: No module named 'lib'\n  from lib import rates\n  Import it as harnest.lib.",
+        "tools/d.py:2: KeyError: 'SHOP_URL'\n"
+        "  import os; os.environ['SHOP_URL']\n"
+        "  Set 'SHOP_URL' in the environment, or in .env for run, serve and smoke tests.",
     ]
 
 
