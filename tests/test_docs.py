@@ -1,7 +1,9 @@
 """The manual is held to the product: its commands run, and its links lead somewhere."""
 
+import ast
 import json
 import re
+from importlib import import_module
 from urllib.parse import unquote
 
 import click
@@ -52,6 +54,23 @@ def test_every_relative_link_leads_somewhere():
     assert links
     broken = [f"{page.name}: {link}" for page, link in links if not leads_somewhere(page, link)]
     assert not broken, "\n".join(broken)
+
+
+def test_every_python_block_parses_and_what_it_imports_from_harnest_exists():
+    projects_own = re.compile(r"harnest\.(lib|models|tasks|extensions)\.")
+    blocks = [text for page in PAGES for language, text, _ in Page(page).blocks() if language == "python"]
+    imports = [
+        (node.module, alias.name)
+        for text in blocks
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("harnest")
+        if not projects_own.match(node.module)
+        for alias in node.names
+    ]
+
+    assert imports
+    for module, name in imports:
+        assert hasattr(import_module(module), name) or import_module(f"{module}.{name}")
 
 
 def unknown_word(words):
