@@ -16,7 +16,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
-WORKSPACE = Path(os.environ.get("HARNEST_BENCHMARK_DIR", Path(__file__).parents[1] / ".harnest" / "benchmarks"))
+WORKSPACE = Path(
+    os.environ.get("HARNEST_BENCHMARK_DIR", Path(__file__).parents[1] / ".harnest" / "benchmarks")
+)
 """Peers' environments are kept here between runs, with the results."""
 
 

@@ -53,7 +53,9 @@ async def test_an_agents_schemas_check_input_and_enter_its_document(tmp_path):
             assert right["result"] == {"team": "billing"}
 
             schemas = (await client.get("/openapi.json")).json()["components"]["schemas"]
-            assert schemas["CreateResponse"]["properties"]["input"]["anyOf"][0] == {"$ref": "#/components/schemas/Ticket"}
+            assert schemas["CreateResponse"]["properties"]["input"]["anyOf"][0] == {
+                "$ref": "#/components/schemas/Ticket"
+            }
             assert "<script>" not in (await client.get("/docs")).text
 
 

@@ -41,7 +41,7 @@ class LocalProcesses:
 
     @asynccontextmanager
     async def start(self, command: Command) -> AsyncIterator["_Running"]:
-        options = _placement(command) | {
+        options: dict[str, Any] = _placement(command) | {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,
