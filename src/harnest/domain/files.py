@@ -1,6 +1,6 @@
 """The file system port, shared by every capability."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,3 +66,12 @@ class Files(Protocol):
 
     def lock(self, path: Path, *, waiting: Callable[[], None] | None = None) -> AbstractContextManager[None]:
         """Exclude other processes and threads. `waiting` is called first if one holds the lock."""
+
+
+def files_below(files: Files, folder: Path, keep: Callable[[Entry], bool]) -> Iterator[str]:
+    """The relative paths of regular files. `keep` is asked of folders too, and no link is followed."""
+    for entry in filter(keep, files.entries(folder)):
+        if entry.kind == "file":
+            yield entry.name
+        elif entry.kind == "folder":
+            yield from (f"{entry.name}/{inner}" for inner in files_below(files, folder / entry.name, keep))

@@ -16,9 +16,9 @@ from harnest.domain.harness.journal import Journal, Stopwatch, place
 from harnest.domain.harness.manifests import Manifests
 from harnest.domain.harness.output import Output
 from harnest.domain.harness.ports import Unreachable, Web
-from harnest.domain.harness.settings import Limits, in_words
-from harnest.domain.harness.tools import shortened
+from harnest.domain.harness.settings import Limits, duration_text
 from harnest.domain.processes import Command, Processes
+from harnest.domain.text import shortened
 
 Result = TypeVar("Result")
 
@@ -143,7 +143,7 @@ class Commands:
                 printed = execution.output.address
                 lack = f"No answer from {printed}" if printed else "No line with a localhost URL"
                 raise execution.failed(
-                    None, f"{lack} within {in_words(self.limits.ready_seconds)}."
+                    None, f"{lack} within {duration_text(self.limits.ready_seconds)}."
                 ) from None
             if address:
                 execution.report(ok=True, url=address)
@@ -166,7 +166,9 @@ class Commands:
             async with asyncio.timeout(self.limits.command_seconds), _meanwhile(execution.tick()):
                 code = await self._follow(stage, execution, {})
         except TimeoutError:
-            raise execution.failed(None, f"Stopped after {in_words(self.limits.command_seconds)}.") from None
+            raise execution.failed(
+                None, f"Stopped after {duration_text(self.limits.command_seconds)}."
+            ) from None
         if code:
             raise execution.failed(code)
         execution.report(ok=True)

@@ -9,8 +9,8 @@ from harnest.domain.harness.events import Phase, Renderer, ToolUsed
 from harnest.domain.harness.journal import Stopwatch
 from harnest.domain.harness.ports import Assignment, CodingAgent, Role, Shift
 from harnest.domain.harness.secrets import Redactor
-from harnest.domain.harness.settings import Allowance, in_words
-from harnest.domain.harness.tools import shortened
+from harnest.domain.harness.settings import Allowance, duration_text
+from harnest.domain.text import shortened
 
 CLAUDE_ALIASES = ("sonnet", "opus", "haiku")
 PHASES: dict[Role, Phase] = {"wizard": "wizard", "derive": "derive", "build": "generate", "judge": "evaluate"}
@@ -62,7 +62,7 @@ def limit_reached(shift: Shift, allowance: Allowance) -> str | None:
     """How the agent was stopped, in words that follow its name."""
     match shift.stopped_by:
         case "clock":
-            return f"ran out of time after {in_words(allowance.seconds)}"
+            return f"ran out of time after {duration_text(allowance.seconds)}"
         case "turns":
             return f"used up its {allowance.turns} turns"
         case "spend":

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from harnest.domain.documents import MIB
+from harnest.domain.files import files_below
 from harnest.domain.harness import prompts
 from harnest.domain.harness.checklist import Item
 from harnest.domain.harness.context import RunContext
@@ -18,8 +19,8 @@ from harnest.domain.harness.ports import Assignment
 from harnest.domain.harness.readings import take_reading
 from harnest.domain.harness.senses import Senses
 from harnest.domain.harness.settings import Allowance
-from harnest.domain.harness.tools import shortened
 from harnest.domain.harness.verdict import EVIDENCE, VERDICT_FILE, Answer, NoVerdict, Reread, Verdict, examine
+from harnest.domain.text import shortened
 
 LARGEST_EVIDENCE = 32 * MIB
 SHOWN_CHARACTERS = 200
@@ -150,11 +151,8 @@ class Evaluation:
     def _evidence_in(self, folder: Path) -> Iterator[str]:
         """Regular files only: a link could lead anywhere."""
         itself = self._run.files.entry(folder)
-        for entry in self._run.files.entries(folder) if itself and itself.kind == "folder" else ():
-            if entry.kind == "file" and entry.size <= LARGEST_EVIDENCE:
-                yield entry.name
-            elif entry.kind == "folder":
-                yield from (f"{entry.name}/{name}" for name in self._evidence_in(folder / entry.name))
+        if itself and itself.kind == "folder":
+            yield from files_below(self._run.files, folder, lambda entry: entry.size <= LARGEST_EVIDENCE)
 
     def _keep_evidence(self, folder: Path) -> None:
         for name in self._evidence_in(folder / EVIDENCE):

@@ -29,7 +29,7 @@ from harnest.domain.harness.history import BRANCH_PREFIX
 from harnest.domain.harness.journal import RESULT_FILE, SPEC_FILE, Stopwatch
 from harnest.domain.harness.ports import Assignment, User
 from harnest.domain.harness.records import Record
-from harnest.domain.harness.settings import in_words
+from harnest.domain.harness.settings import duration_text
 
 INTERRUPTED = 130
 EDITED_SPEC_FILE = "spec.edited.md"
@@ -171,7 +171,7 @@ class Run:
             if self._attempts.started >= self._run.request.max_attempts:
                 raise RunFailed("No attempt is left (--max-attempts).")
             if self._stopwatch.ms > self._run.limits.run_seconds * 1000:
-                raise RunFailed(f"No attempt starts after {in_words(self._run.limits.run_seconds)}.")
+                raise RunFailed(f"No attempt starts after {duration_text(self._run.limits.run_seconds)}.")
 
     def _restore_spec(self) -> None:
         """The spec is in no commit, so git cannot undo what a builder did to it."""

@@ -14,8 +14,9 @@ from harnest.domain.harness.hedera import Hedera
 from harnest.domain.harness.ports import Browser, MirrorNode, Page, Web
 from harnest.domain.harness.prompts import KEY_PLACEHOLDER
 from harnest.domain.harness.secrets import Redactor
-from harnest.domain.harness.tools import Tool, ToolRefused, shortened
+from harnest.domain.harness.tools import LONGEST_RESULT, Tool, ToolRefused
 from harnest.domain.harness.verdict import EVIDENCE
+from harnest.domain.text import shortened
 
 LONGEST_WAIT = 60
 
@@ -144,7 +145,7 @@ class Senses:
 
     def _keep(self, label: str, observed: str) -> str:
         text = self.redactor.text(observed)
-        return f"{self._save(label, 'txt', text.encode(errors='replace'))}\n{shortened(text)}"
+        return f"{self._save(label, 'txt', text.encode(errors='replace'))}\n{shortened(text, LONGEST_RESULT)}"
 
     def _save(self, label: str, suffix: str, content: bytes) -> str:
         self._saved += 1

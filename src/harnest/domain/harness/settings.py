@@ -45,7 +45,7 @@ class Limits:
     """Past this, no new attempt starts."""
 
 
-def in_words(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     if seconds < MINUTE:
         return f"{seconds:.1f} s".replace(".0 ", " ")
     minutes, rest = divmod(round(seconds), 60)

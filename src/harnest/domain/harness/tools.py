@@ -32,8 +32,3 @@ class Tool:
             return f"Error: {faults_text(error.errors())}"
         except (HarnestError, OSError, ValueError) as error:
             return self._redact(f"Error: {error}")
-
-
-def shortened(text: str, limit: int = LONGEST_RESULT) -> str:
-    """Redact first: half a key is no longer recognised."""
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"

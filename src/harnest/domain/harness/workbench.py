@@ -10,9 +10,10 @@ from harnest.domain.harness.guards import check_command, check_not_dotenv, confi
 from harnest.domain.harness.output import Output
 from harnest.domain.harness.ports import Assignment
 from harnest.domain.harness.secrets import KEY_VARIABLE, Redactor
-from harnest.domain.harness.settings import in_words
-from harnest.domain.harness.tools import LONGEST_RESULT, Tool, ToolRefused, shortened
+from harnest.domain.harness.settings import duration_text
+from harnest.domain.harness.tools import LONGEST_RESULT, Tool, ToolRefused
 from harnest.domain.processes import Command, Processes
+from harnest.domain.text import shortened
 
 LARGEST_FILE = 8 * MIB
 SHELL_SECONDS = 120
@@ -45,14 +46,14 @@ class Workbench:
         """List one folder. Folders end in a slash."""
         entries = self._files.entries(self._readable(path))
         names = (entry.name + "/" * (entry.kind == "folder") for entry in entries)
-        return shortened("\n".join(names)) or "Nothing is there."
+        return shortened("\n".join(names), LONGEST_RESULT) or "Nothing is there."
 
     async def read_file(self, path: str, first_line: int = 1) -> str:
         """Read a text file. A long one is cut short: read on from a later line."""
         if self._role == "wizard":
             check_not_dotenv(path)
         text = self._redactor.text(decode(self._read(self._readable(path)), path))
-        return shortened("".join(text.splitlines(keepends=True)[max(first_line, 1) - 1 :]))
+        return shortened("".join(text.splitlines(keepends=True)[max(first_line, 1) - 1 :]), LONGEST_RESULT)
 
     async def write_file(self, path: str, content: str) -> str:
         """Create a file or replace all of it."""
@@ -81,7 +82,7 @@ class Workbench:
                         output.feed(piece)
                     ending = f"Exit code {await process.wait()}."
             except TimeoutError:
-                ending = f"Stopped after {in_words(timeout_seconds)}."
+                ending = f"Stopped after {duration_text(timeout_seconds)}."
         output.finish()
         return f"{output.tail}\n{ending}".lstrip()
 

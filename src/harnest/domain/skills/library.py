@@ -6,7 +6,7 @@ from typing import Any
 from harnest.domain.compilation.plan import SkillPlan
 from harnest.domain.documents import read_text
 from harnest.domain.errors import InvalidProject, did_you_mean
-from harnest.domain.files import Files
+from harnest.domain.files import Files, files_below
 
 SOURCE = "filesystem"
 MAX_PAGE = 100
@@ -94,13 +94,7 @@ class SkillLibrary:
         return kind == "file"
 
     def _resources(self, folder: Path) -> Iterator[str]:
-        for entry in self._files.entries(folder):
-            if entry.name.startswith("."):
-                continue
-            if entry.kind == "file":
-                yield entry.name
-            elif entry.kind == "folder":
-                yield from (f"{entry.name}/{inner}" for inner in self._resources(folder / entry.name))
+        return files_below(self._files, folder, lambda entry: not entry.name.startswith("."))
 
 
 def _check_source(source: str) -> None:

@@ -2,7 +2,7 @@
 
 from harnest.domain.harness import events
 from harnest.domain.harness.failures import Failure, StageFailure
-from harnest.domain.harness.tools import shortened
+from harnest.domain.text import shortened
 from harnest.entrypoints.cli.harness.sheet import (
     BAD,
     DOT,

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from harnest.domain.harness.settings import in_words
+from harnest.domain.harness.settings import duration_text
 
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 GOOD, BAD, WARNING, PLAIN = ("✓ ", "green"), ("✗ ", "red"), ("! ", "yellow"), ("· ", "dim")
@@ -21,7 +21,7 @@ def printable(text: str) -> str:
 
 
 def duration(ms: int) -> str:
-    return f"{ms} ms" if 0 < ms < 1000 else in_words(ms / 1000)
+    return f"{ms} ms" if 0 < ms < 1000 else duration_text(ms / 1000)
 
 
 def cost(usd: float | None) -> str | None:
