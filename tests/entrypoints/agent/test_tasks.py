@@ -84,9 +84,15 @@ def notes(tmp_path):
     return read
 
 
-def assert_once_per_tick(ticks):
-    seconds = sorted(datetime.fromisoformat(tick).timestamp() for tick in ticks)
-    assert {later - earlier for earlier, later in pairwise(seconds)} == {1}
+def assert_once_per_tick(notes):
+    """Ticks may end out of order, and the very first may come before every process knows the schedule."""
+
+    def gaps():
+        seconds = sorted(datetime.fromisoformat(tick).timestamp() for tick in notes("ticks"))
+        return [later - earlier for earlier, later in pairwise(seconds)]
+
+    eventually(lambda: max(gaps()[2:], default=2) <= 1)
+    assert 0 not in gaps()
 
 
 def test_two_replicas_fire_each_tick_once_and_finish_the_task_of_a_killed_one(tmp_path, environment, notes):
@@ -102,13 +108,13 @@ def test_two_replicas_fire_each_tick_once_and_finish_the_task_of_a_killed_one(tm
             ticks = len(notes("ticks"))
             eventually(lambda: len(notes("ticks")) > ticks + 7)
             assert notes("began") == [pid], "live work was taken over"
-            assert_once_per_tick(notes("ticks")[:-2])
 
             os.kill(pid, signal.SIGKILL)
             (tmp_path / "go").touch()
             assert eventually(lambda: notes("ended")) == ["version 2"]
             ticks = len(notes("ticks"))
             eventually(lambda: len(notes("ticks")) > ticks + 1)
+            assert_once_per_tick(notes)
             assert "  Tasks     postgresql://127.0.0.1" in second.log
 
 
@@ -119,10 +125,10 @@ def test_workers_share_sqlite_and_a_lost_ones_task_is_finished(tmp_path, environ
         served.respond("Go")
         (pid,) = eventually(lambda: notes("began"))
         eventually(lambda: len(notes("ticks")) > 4)
-        assert_once_per_tick(notes("ticks")[:-2])
         os.kill(pid, signal.SIGKILL)
         (tmp_path / "go").touch()
         assert eventually(lambda: notes("ended")) == ["version 1"]
+        assert_once_per_tick(notes)
 
 
 def test_a_reload_hands_a_running_task_to_the_new_code(tmp_path, environment, notes):
@@ -133,7 +139,8 @@ def test_a_reload_hands_a_running_task_to_the_new_code(tmp_path, environment, no
         eventually(lambda: notes("began"))
         source = root / "tasks/slow.py"
         source.write_text(source.read_text().replace("version 1", "version 2"))
-        eventually(lambda: len(notes("began")) == 2)
+        eventually(lambda: len(notes("began")) == 2 or "last good build" in served.log)
+        assert len(notes("began")) == 2, served.log
         (tmp_path / "go").touch()
         assert eventually(lambda: notes("ended")) == ["version 2"]
         assert '"severity"' not in served.log

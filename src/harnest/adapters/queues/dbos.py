@@ -9,7 +9,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_errors
@@ -209,7 +209,9 @@ def _join_our_logs() -> None:
         logger.addFilter(_is_news)
 
 
-def _is_news(record: Any) -> bool:
-    """Harnest reports a failed job, and a failed start, in its own words."""
-    is_job_failure = bool(record.exc_info) and isinstance(record.exc_info[1], JobFailed)
-    return not (is_job_failure or record.getMessage().startswith("DBOS failed to launch"))
+def _is_news(record: logging.LogRecord) -> bool:
+    """Harnest reports a failed job or start in its own words, and an interrupted job is no fault."""
+    is_job_failure = record.exc_info and isinstance(record.exc_info[1], JobFailed)
+    return not (
+        is_job_failure or record.getMessage().startswith(("DBOS failed to launch", "Asyncio task cancelled"))
+    )

@@ -21,6 +21,7 @@ from harnest.domain.conversation.settings import size_text
 from harnest.domain.errors import HarnestError, RunFailed
 from harnest.domain.models.messages import Attachment
 from harnest.domain.tasks.errors import TaskCancelledError, TaskFailedError
+from harnest.domain.tasks.handles import UNFINISHED
 from harnest.domain.turn.record import Wait
 from harnest.entrypoints.agent.outputs import OUTPUTS, Output
 from harnest.entrypoints.agent.streams import results_only
@@ -79,7 +80,7 @@ async def _finishing_tasks(container: AgentContainer) -> AsyncIterator[None]:
         return
     with container.tasks().noting() as deferred:
         yield
-        if deferred:
+        if any([await handle.status() in UNFINISHED for handle in deferred]):
             note("Finishing the deferred tasks. Ctrl-C leaves them in the queue.")
         for handle in deferred:  # It grows if they defer others.
             with suppress(TaskCancelledError, TaskFailedError):  # The log has a failure's cause.

@@ -1,0 +1,130 @@
+"""Background work through a served agent: its cost, and two PostgreSQL replicas with their real timings.
+
+It waits for two ticks of a real schedule, so it takes up to three minutes.
+"""
+
+import json
+import os
+import signal
+import sys
+import tempfile
+import time
+from datetime import datetime
+from pathlib import Path
+
+from agents import write_agent
+from measure import Row, medians, report
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.commands import eventually, serving
+from support.model_server import ModelServer, call
+from support.postgres import postgres_server
+
+FILES = {
+    "tasks/work.py": '''
+import asyncio, os
+from harnest.task import task
+
+@task
+async def work(hold: bool = False):
+    """Nothing, unless it is to be killed."""
+    if hold:
+        with open(os.environ["NOTES"] + "/began", "a") as notes:
+            print(os.getpid(), file=notes)
+        await asyncio.Event().wait()
+''',
+    "tools/defer.py": '''
+import time
+from harnest.agent import tool
+from harnest.tasks.work import work
+
+@tool
+async def defer(count: int) -> float:
+    """Seconds until that many tasks have ended. With none, start one that never ends."""
+    began = time.perf_counter()
+    if not count:
+        await work.defer(hold=True)
+    for handle in [await work.defer() for _ in range(count)]:
+        await handle.result()
+    return time.perf_counter() - began
+''',
+    "cron/minutely.py": '''
+import os
+from harnest import context
+from harnest.cron import cron
+
+@cron("* * * * sun-sat", timezone="Asia/Kathmandu")
+def minutely():
+    """Note the tick."""
+    with open(os.environ["NOTES"] + "/ticks", "a") as notes:
+        print(context.metadata["scheduledAt"], file=notes)
+''',
+}
+
+
+def model(body: dict) -> object:
+    last = body["messages"][-1]
+    return last["content"] if last["role"] == "tool" else call("defer", count=int(last["content"]))
+
+
+def costs(served, database: str) -> list[Row]:
+    def seconds(count: int) -> float:
+        return json.loads(served.respond(str(count))["outputText"])
+
+    seconds(1)
+    one = medians({"one": lambda: seconds(1)}, rounds=21)["one"]
+    rates = [
+        Row(
+            work=f"{count:,} tasks, {database}",
+            unit="tasks/s",
+            ours=count / seconds(count),
+            higher_is_better=True,
+        )
+        for count in (100, 1000)
+    ]
+    return [Row(work=f"A task from defer to result, {database}", unit="ms", ours=one * 1000), *rates]
+
+
+def takeover(served, notes: Path) -> Row:
+    """Two replicas share one tick, and one of them is dead by the next."""
+
+    def lines(name: str) -> list[str]:
+        return (notes / name).read_text().split()
+
+    eventually(lambda: lines("ticks"))
+    served.respond("0")
+    (pid,) = eventually(lambda: lines("began"))
+    os.kill(int(pid), signal.SIGKILL)
+    killed, before = time.perf_counter(), len(lines("ticks"))
+    eventually(lambda: len(lines("began")) == 2)
+    row = Row(work="A killed replica's task starts again", unit="s", ours=time.perf_counter() - killed)
+    eventually(lambda: len(lines("ticks")) > before)
+    ticks = [datetime.fromisoformat(line).timestamp() for line in lines("ticks")]
+    if ticks != [ticks[0] + 60 * index for index in range(len(ticks))]:
+        raise RuntimeError(f"Not one run for each tick: {lines('ticks')}")
+    return row
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ModelServer(model) as models,
+        postgres_server(durable=True) as postgres,
+    ):
+        folder = Path(name)
+        root = write_agent(folder / "agent", "langgraph", FILES)
+        environment = models.environment | {"NOTES": name}
+        with serving("serve", root, env=environment) as served:
+            rows = costs(served, "SQLite")
+        (folder / "ticks").unlink(missing_ok=True)
+        environment |= {"HARNEST_DATABASE_URL": postgres.database()}
+        with serving("serve", root, env=environment) as first:
+            rows += costs(first, "PostgreSQL")
+            with serving("serve", root, env=environment):
+                (folder / "ticks").unlink(missing_ok=True)
+                rows.append(takeover(first, folder))
+    report("tasks", rows)
+
+
+if __name__ == "__main__":
+    main()
