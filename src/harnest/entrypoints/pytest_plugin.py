@@ -33,6 +33,11 @@ class AgentUnderTest:
         if item.path.is_relative_to(self.container.root() / "tests" / "smoke"):
             item.add_marker(SMOKE_MARKER)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """The captured standard error has every log entry already, without Harnest's own frames."""
+        report.sections[:] = [each for each in report.sections if not each[0].startswith("Captured log")]
+
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.interrupted = excinfo.type is KeyboardInterrupt  # errors in collection come here as a subclass
 

@@ -90,6 +90,18 @@ def test_exit_codes(tmp_path, source, options, code, shown):
     assert shown in done.stdout + done.stderr
 
 
+def test_a_failed_turns_cause_is_shown_once_and_plainly(tmp_path):
+    test = "def test_it(smoke):\n    smoke.respond('Hi')\n"
+    root = write_project(tmp_path, "langgraph", {"tests/smoke/test_it.py": test})
+
+    with ModelServer(Failure(400, "No such model")) as model:
+        done = harnest("test", root, "--smoke", env=model.environment)
+
+    assert done.returncode == 1
+    assert done.stdout.count("No such model") == 1
+    assert " ERROR response.failed " in done.stdout and "Traceback" not in done.stdout
+
+
 def test_no_output_keeps_only_the_exit_code(tmp_path):
     files = {"tests/unit/test_it.py": "def test_it():\n    print('noise')\n    assert False"}
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from harnest.adapters.telemetry.logs import configure_logging
 from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.errors import HarnestError
 from harnest.entrypoints import pytest_plugin
@@ -30,6 +31,7 @@ def main(
 ) -> int:
     """pytest's exit code. `output` is where pytest writes: stdout, stderr or nowhere."""
     root = container.root()
+    configure_logging({"HARNEST_LOG_FORMAT": "text", **os.environ}, root)  # a person reads pytest's report
     container.database.override(MemoryStore())
     plugin = pytest_plugin.AgentUnderTest(container)
     plugins: list[object] = [pytest_plugin, plugin]
