@@ -60,6 +60,7 @@ POLICY = source(
     ("files", "expected"),
     [
         (ADD | agent("tools=[add]"), "the tool 'add' comes from both agent.py and tools/add.py"),
+        ({"agent.py": "from harnest import Agent\nroot_agent = 1"}, "Agent and tool are in harnest.agent"),
         (agent("tools=[3]"), "int is not a tool"),
         (agent("subagents=[Agent('helper', MODEL)]"), "agent 'helper' has no instructions"),
         (

@@ -26,6 +26,8 @@ def blaming(path: str, root: Path, line: int | None = None) -> Iterator[None]:
         detail = _frame_lines(frames) if len(frames) > 1 else [frame.line or "" for _, frame in frames]
         if isinstance(error, ModuleNotFoundError) and error.name and not error.name.startswith("harnest"):
             detail.append(_import_advice(error.name))
+        elif isinstance(error, ImportError) and error.name == "harnest":
+            detail.append("Names come from harnest's modules: Agent and tool are in harnest.agent.")
         elif isinstance(error, KeyError) and frames and "environ[" in (frames[-1][1].line or ""):
             detail.append(f"Set {error} in the environment, or in .env for run, serve and smoke tests.")
         repair = "\n  ".join(detail) or None
