@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from harnest.domain.authoring.approval import ApprovalPolicy
 from harnest.domain.authoring.auth import AuthPrincipal
-from harnest.domain.authoring.hooks import HookContext
+from harnest.domain.authoring.hooks import Flow, HookContext
 from harnest.domain.authoring.invocation import ContextUnavailableError
 from harnest.domain.authoring.lease import usable
+from harnest.domain.authoring.lifecycle import Role
 from harnest.domain.turn.record import SessionState
 
 if TYPE_CHECKING:
@@ -71,6 +72,12 @@ class Invocation:
         if name not in contexts:
             contexts[name] = self.runtime.application.extensions.context(name, self)
         return contexts[name]
+
+    async def chain(self, role: Role, value: Any, expected: type) -> Flow:
+        return await self.hooks.chain(role, self.hook_context(), value, expected)
+
+    async def observe(self, role: Role, error: BaseException) -> None:
+        await self.hooks.observe(role, self.hook_context(), error)
 
     def hook_context(self, *, tool_name: str | None = None, client_name: str | None = None) -> HookContext:
         return HookContext(

@@ -30,7 +30,7 @@ class Exchange:
         try:
             await self._turn.drive(self._work())
         except Exception as error:
-            await self._turn.hooks.observe(lifecycle.agent.on_error, self._invocation.hook_context(), error)
+            await self._invocation.observe(lifecycle.agent.on_error, error)
             raise
 
     async def _work(self) -> None:
@@ -57,9 +57,8 @@ class Exchange:
                 {},
                 record.transport,
             )
-            context = self._invocation.hook_context()
-            await screen_history(self._turn, context, request)
-            flow = await self._turn.hooks.chain(lifecycle.agent.before, context, request, InvocationRequest)
+            await screen_history(self._turn, self._invocation.hook_context(), request)
+            flow = await self._invocation.chain(lifecycle.agent.before, request, InvocationRequest)
             if flow.finished:
                 finished = self._as_result(flow.value)
             else:
@@ -94,7 +93,7 @@ class Exchange:
     async def _deliver(self, output: Any) -> None:
         """Make the root's output the turn's result, and part of the conversation if nothing was said."""
         value = json_value(output)
-        said = [entry.message.text for entry in self._record.entries if _is_answer(entry)]
+        said = [entry.message.text for entry in self._record.entries if entry.is_answer]
         unsaid = isinstance(value, str) and said and value != said[-1]  # As in a native workflow.
         if unsaid or (isinstance(self._root, BoundGraph) and value is not None):
             shown = await self._turn.output.show({"type": "output", "value": value})
@@ -118,8 +117,7 @@ class Exchange:
         events = (*record.events, *record.withheld)
         answer = InvocationResult(text_of(events), events, record.result, record.session_id, record.metadata)
         record.withheld, record.result = [], None  # A hook that raises lets none of it out.
-        context = self._invocation.hook_context()
-        flow = await self._turn.hooks.chain(lifecycle.agent.after, context, answer, InvocationResult)
+        flow = await self._invocation.chain(lifecycle.agent.after, answer, InvocationResult)
         final = self._as_result(flow.value)
         same_text = final.text == answer.text
         record.result = json_value(final.result)
@@ -145,9 +143,9 @@ class Exchange:
         entries, result = self._record.entries, self._record.result
         public = text or ("" if result is None else as_text(result))
         message = Message(role="assistant", text=public)
-        if not any(map(_is_answer, entries)):
+        if not any(entry.is_answer for entry in entries):
             entries.append(Entry(message=message, author=self._root.name))
-        at = max(at for at, entry in enumerate(entries) if _is_answer(entry))
+        at = max(at for at, entry in enumerate(entries) if entry.is_answer)
         kept = message if reworded else entries[at].message
         structured = not text and not isinstance(result, str)
         entries[at] = replace(entries[at], message=kept, public_text=public, structured=structured)
@@ -160,7 +158,3 @@ class Exchange:
                 f"An agent hook finishes with an InvocationResult or text, not {type(value).__name__}"
             )
         return value
-
-
-def _is_answer(entry: Entry) -> bool:
-    return entry.message.role == "assistant" and not entry.message.tool_calls and entry.in_conversation

@@ -26,7 +26,7 @@ async def call_model(
             span.set(reply=reply)
         return await after_model(invocation, reply)
     except Exception as error:
-        await invocation.hooks.observe(lifecycle.model.on_error, invocation.hook_context(), error)
+        await invocation.observe(lifecycle.model.on_error, error)
         raise
 
 
@@ -35,9 +35,7 @@ async def before_model(invocation: Invocation, name: str, request: ModelRequest)
     if not invocation.hooks[lifecycle.model.before]:
         return request
     view = ModelCallRequest(name, tuple(ModelMessage(m.role, m.text, origin=m) for m in request.messages))
-    flow = await invocation.hooks.chain(
-        lifecycle.model.before, invocation.hook_context(), view, ModelCallRequest
-    )
+    flow = await invocation.chain(lifecycle.model.before, view, ModelCallRequest)
     if flow.finished:
         return ModelReply(text=_text(flow.value))
     if flow.value.model != name:
@@ -52,8 +50,7 @@ async def after_model(invocation: Invocation, reply: ModelReply) -> ModelReply:
     if not invocation.hooks[lifecycle.model.after]:
         return reply
     response = ModelCallResponse(reply.text)
-    context = invocation.hook_context()
-    flow = await invocation.hooks.chain(lifecycle.model.after, context, response, ModelCallResponse)
+    flow = await invocation.chain(lifecycle.model.after, response, ModelCallResponse)
     return reply if flow.value == response else replace(reply, text=_text(flow.value))
 
 

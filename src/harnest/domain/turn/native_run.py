@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 from harnest.domain.application.invocation import Invocation
 from harnest.domain.application.parts import BoundNative
@@ -12,7 +12,7 @@ from harnest.domain.authoring.values import json_value
 from harnest.domain.errors import RunFailed
 from harnest.domain.models.messages import Message, ModelReply, ToolCall
 from harnest.domain.turn.journal_values import preserve, restore
-from harnest.domain.turn.record import Wait
+from harnest.domain.turn.record import Wait, WaitKind
 from harnest.domain.turn.thread import Thread, ToolOutcome
 
 WAIT_SECONDS = 900
@@ -23,7 +23,7 @@ class Question:
     """A pause of the framework's own, such as a LangGraph interrupt or an ADK tool confirmation."""
 
     key: str
-    kind: Literal["approval", "client_tool"]
+    kind: WaitKind
     action: str
     arguments: dict[str, Any]
     message: str = ""

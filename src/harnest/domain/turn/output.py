@@ -52,9 +52,8 @@ class Output:
         if self._hidden.get(event["type"]):
             return None
         if self._hooks[lifecycle.agent.on_event]:
-            context = current_invocation().hook_context()
             # A copy, so that a hook that edits in place cannot change what the model is sent.
-            flow = await self._hooks.chain(lifecycle.agent.on_event, context, json_value(event), dict)
+            flow = await current_invocation().chain(lifecycle.agent.on_event, json_value(event), dict)
             if flow.value is DROP_EVENT:
                 return None
             event = json_value(flow.value)

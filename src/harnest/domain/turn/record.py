@@ -8,6 +8,8 @@ from typing import Any, Literal
 from harnest.domain.models.messages import Attachment, Message, ToolCall, Usage
 from harnest.domain.turn.events import Event, text_of
 
+WaitKind = Literal["approval", "client_tool"]
+
 OUTCOME_UNKNOWN = "The call was interrupted and its outcome is unknown: it may have taken effect."
 NOT_RUN = "The call did not run."
 REFUSED = "refused"
@@ -40,6 +42,10 @@ class Entry:
         """It passed between the user and the application, and is no graph node's own work."""
         return self.thread in ("", REFUSED)
 
+    @property
+    def is_answer(self) -> bool:
+        return self.in_conversation and self.message.role == "assistant" and not self.message.tool_calls
+
 
 @dataclass(slots=True, kw_only=True)
 class SessionState:
@@ -59,7 +65,7 @@ class Wait:
     """Something that only the caller can give: an approval, or the output of a client tool."""
 
     id: str
-    kind: Literal["approval", "client_tool"]
+    kind: WaitKind
     step: str
     """The journal key of the call that waits."""
     action: str
@@ -70,6 +76,10 @@ class Wait:
     status: Literal["pending", "answered", "expired"] = "pending"
     """`answered` approves, or delivers `output`. A denial ends the turn, so it is never resumed."""
     output: Any = None
+
+    @classmethod
+    def new(cls, kind: WaitKind, seconds: float, **fields: Any) -> "Wait":
+        return cls(id=f"{kind}_{uuid.uuid4().hex}", kind=kind, expires_at=time.time() + seconds, **fields)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,16 +1,14 @@
 """One run of a turn: its journal, and how it stops for a wait or a failure."""
 
 import asyncio
-import time
-import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from harnest.domain.authoring.approval import ApprovalDenied, ApprovalExpired, ApprovalPolicy
 from harnest.domain.turn.output import Output
 from harnest.domain.turn.ports import TurnHost
-from harnest.domain.turn.record import Entry, SessionState, TurnRecord, Wait
+from harnest.domain.turn.record import Entry, SessionState, TurnRecord, Wait, WaitKind
 
 if TYPE_CHECKING:
     from harnest.domain.application.runtime import Runtime
@@ -133,7 +131,7 @@ class Turn:
     def answer(
         self,
         step: str,
-        kind: Literal["approval", "client_tool"],
+        kind: WaitKind,
         *,
         action: str,
         arguments: dict[str, Any],
@@ -142,7 +140,9 @@ class Turn:
     ) -> Wait:
         """The step's wait, once it is answered or has expired. Until then the step stops here."""
         wait = next((wait for wait in self.waits_of(step) if wait.kind == kind), None)
-        wait = wait or self._new_wait(step, kind, action, arguments, seconds, message)
+        if wait is None:
+            wait = Wait.new(kind, seconds, step=step, action=action, arguments=arguments, message=message)
+            self.record.waits.append(wait)
         if wait.status == "pending":
             raise Waiting
         return wait
@@ -150,8 +150,9 @@ class Turn:
     async def approve(self, action: str, policy: ApprovalPolicy, arguments: Mapping[str, Any]) -> None:
         """Ask for approval on behalf of code that stays in memory meanwhile."""
         async with self._holding:  # A response shows one question at a time.
-            question = policy.question(arguments)
-            wait = self._new_wait("", "approval", action, dict(arguments), policy.timeout_seconds, question)
+            asked = {"action": action, "arguments": dict(arguments), "message": policy.question(arguments)}
+            wait = Wait.new("approval", policy.timeout_seconds, step="", **asked)
+            self.record.waits.append(wait)
             try:
                 decision = await self.host.hold(wait)
             except asyncio.CancelledError:  # The host has stopped the turn; the tool has not failed.
@@ -163,24 +164,3 @@ class Turn:
             raise (ApprovalDenied if decision == "denied" else ApprovalExpired)(
                 f"{action}: approval {decision}"
             )
-
-    def _new_wait(
-        self,
-        step: str,
-        kind: Literal["approval", "client_tool"],
-        action: str,
-        arguments: dict[str, Any],
-        seconds: float,
-        message: str,
-    ) -> Wait:
-        wait = Wait(
-            id=f"{kind}_{uuid.uuid4().hex}",
-            kind=kind,
-            step=step,
-            action=action,
-            arguments=arguments,
-            message=message,
-            expires_at=time.time() + seconds,
-        )
-        self.record.waits.append(wait)
-        return wait

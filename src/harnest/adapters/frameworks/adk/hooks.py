@@ -43,8 +43,7 @@ class HookPlugin(BasePlugin):
                 llm_response.content.parts = [types.Part(text=final.text), *others]
 
     async def on_model_error_callback(self, *, error: Exception, **call: Any) -> None:
-        invocation = current_invocation()
-        await invocation.hooks.observe(lifecycle.model.on_error, invocation.hook_context(), error)
+        await current_invocation().observe(lifecycle.model.on_error, error)
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], **call: Any

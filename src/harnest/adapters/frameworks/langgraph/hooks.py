@@ -51,9 +51,7 @@ class _HookCallbacks(BaseCallbackHandler):
             _require(self._wait(after_model(self._invocation, reply)) is reply, "model.after")
 
     def on_llm_error(self, error: BaseException, **call: Any) -> None:
-        self._wait(
-            self._invocation.hooks.observe(lifecycle.model.on_error, self._invocation.hook_context(), error)
-        )
+        self._wait(self._invocation.observe(lifecycle.model.on_error, error))
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **call: Any) -> None:
         use = self._tools[run_id] = ToolUse.of_native(self._invocation, serialized["name"])
