@@ -16,7 +16,18 @@ from measure import ENVIRONMENT, WORKSPACE, Row
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 CHART = HERE.parent / "docs" / "images" / "performance.svg"
-NAMES = ("serving", "commands", "evals", "executables", "protocols", "connectors", "large_project", "studio")
+NAMES = (
+    "serving",
+    "commands",
+    "evals",
+    "executables",
+    "protocols",
+    "connectors",
+    "large_project",
+    "studio",
+    "tasks",
+    "tasks",
+)
 CHARTED = NAMES[:4]
 
 
