@@ -289,3 +289,11 @@ def test_calls_that_start_together_share_their_writes(on_both, monkeypatch):
 
     assert (len(seen.notes), writes[-1]) == (40, 40)
     assert len(writes) < 20
+
+
+def test_a_result_that_cannot_be_stored_is_the_tools_failure(on_both):
+    files = {"tools/name.py": source("@tool(description='A file name.')\ndef name(): return chr(0xDCFF)")}
+
+    assert on_both(files, [call("name"), "Ok"]).results() == [
+        {"error": "The tool failed (UnicodeEncodeError)."}
+    ]

@@ -214,3 +214,19 @@ def test_a_lazy_output_reaches_the_next_node(on_both):
     files = graph(f"root_agent = Graph('flow', {nodes}, [Edge(START, 'a'), Edge('a', 'b')])")
 
     assert on_both(files, [], "one three").last.result == 8
+
+
+def test_a_node_that_edits_its_input_changes_no_other_branch(on_both):
+    files = graph("""
+        async def read(order):
+            await asyncio.sleep(0.02)
+            return order["id"]
+
+        root_agent = Graph(
+            "flow",
+            {"order": lambda: {"id": 7}, "take": lambda order: order.pop("id"), "read": read},
+            [Edge(START, "order"), Edge("order", "take"), Edge("order", "read")],
+        )
+    """)
+
+    assert on_both(files, []).last.result == {"read": 7, "take": 7}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harnest.domain.errors import InvalidProject
 from support.model_server import call
 from support.projects import FRAMEWORKS, NOTES, agent_container, write_project
 from support.sources import ADD, REFUND, source
@@ -228,3 +229,10 @@ def test_what_an_extension_took_out_of_a_message_stays_out_in_later_turns(conver
 
     assert requests[-1][1] == ("user", "I am [REDACTED_EMAIL]")
     assert "example.com" not in repr(requests)
+
+
+def test_a_managed_tool_that_wants_adks_context_is_told_what_to_use(tmp_path):
+    files = {"tools/pay.py": source("@tool(description='Pay.')\ndef pay(amount: int, tool_context): ...")}
+
+    with pytest.raises(InvalidProject, match=r"tools/pay.py: .* Use harnest.context"):
+        agent_container(write_project(tmp_path, "adk", files)).application()

@@ -1,8 +1,12 @@
 """The shapes that people's own ADK and LangGraph agents take, in advanced mode."""
 
+import pytest
+
 from support.model_server import Reply, call
 from support.projects import NOTES
 from support.sources import source
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Agent is deprecated")
 
 
 def adk(text):
@@ -166,3 +170,115 @@ root_agent = Agent.advanced(_graph.compile())
         assert (await chat.say("One")).failure.reason == "no_output"
 
     converse("langgraph", files, [], scenario, mode="advanced")
+
+
+GUARDED = {
+    "adk": adk("""
+def redact(callback_context, llm_response):
+    part = llm_response.content.parts[0]
+    part.text = part.text.replace("sword fish", "***")
+
+_agent = LlmAgent(name="a", model=MODEL.build(), after_model_callback=redact)
+root_agent = Agent.advanced(SequentialAgent(name="outer", sub_agents=[_agent]))
+"""),
+    "langgraph": langgraph("""
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
+from langchain_core.messages import AIMessage
+
+@wrap_model_call
+async def redact(request, handler):
+    return AIMessage((await handler(request)).result[0].text.replace("sword fish", "***"))
+
+root_agent = Agent.advanced(create_agent(MODEL.build(), middleware=[redact]))
+"""),
+}
+
+
+@pytest.mark.parametrize("framework", GUARDED)
+def test_a_stream_waits_for_the_agents_own_guardrail(converse, framework):
+    async def scenario(chat):
+        assert (await chat.say("One")).text == "It is ***"
+        assert "sword" not in repr((chat.streamed, await chat.messages()))
+
+    converse(framework, GUARDED[framework], ["It is sword fish"], scenario, mode="advanced", stream=True)
+
+
+def test_examples_that_an_input_adapter_adds_are_not_replies(converse):
+    files = langgraph("""
+from langchain.agents import create_agent
+
+def with_example(text, state):
+    return {"messages": [("user", "2+2?"), ("assistant", "4"), ("user", text)]}
+
+root_agent = Agent.advanced(create_agent(MODEL.build()), input_adapter=with_example)
+""")
+
+    async def scenario(chat):
+        assert [(await chat.say(text)).text for text in ("3+3?", "4+4?")] == ["6", "8"]
+
+    converse("langgraph", files, ["6", "8"], scenario, mode="advanced")
+
+
+PAUSING = {
+    "adk": adk("""
+from google.adk.tools import FunctionTool
+
+def pay():
+    'Pay.'
+    return "paid"
+
+root_agent = Agent.advanced(LlmAgent(name="a", model=MODEL.build(), tools=[FunctionTool(pay, require_confirmation=True)]))
+"""),
+    "langgraph": langgraph("""
+from langchain.agents import create_agent
+from langgraph.types import interrupt
+
+def pay():
+    'Pay.'
+    return interrupt("Sure?")
+
+root_agent = Agent.advanced(create_agent(MODEL.build(), tools=[pay]))
+"""),
+}
+
+
+@pytest.mark.parametrize("framework", PAUSING)
+def test_a_pause_in_a_tool_is_neither_its_result_nor_its_error(converse, framework):
+    hooks = source("""
+        @lifecycle.tool.after
+        @lifecycle.tool.on_error
+        def note(ctx, value):
+            NOTES.append(value)
+            return ctx.next()
+    """)
+
+    async def scenario(chat):
+        wait = (await chat.say("Pay")).wait
+        response = await (chat.decide() if wait.kind == "approval" else chat.submit("paid"))
+        assert (response.text, NOTES) == ("Done", ["paid"])
+
+    files = PAUSING[framework] | {"lifecycle/note.py": hooks}
+    converse(framework, files, [call("pay"), "Done"], scenario, mode="advanced")
+
+
+def test_a_workflow_requests_input(converse):
+    files = adk("""
+from google.adk.events import RequestInput
+from google.adk.workflow import Workflow
+
+def ask():
+    yield RequestInput(message="Size?")
+
+def order(node_input):
+    return {"ordered": node_input}
+
+root_agent = Agent.advanced(Workflow(name="shop", edges=[("START", ask, order)]))
+""")
+
+    async def scenario(chat):
+        assert (await chat.say("Shoes")).wait.arguments["message"] == "Size?"
+        await chat.restart()
+        assert (await chat.submit("large")).result == {"ordered": "large"}
+
+    converse("adk", files, [], scenario, mode="advanced")

@@ -99,6 +99,10 @@ class _Parameters:
                 raise TypeError(
                     f"A model passes arguments by name, so {function.__name__} cannot take {parameter}"
                 )
+        if "tool_context" in signature.parameters:
+            raise TypeError(
+                f"{function.__name__} takes ADK's tool_context. Use harnest.context, or advanced mode"
+            )
         self._names = list(signature.parameters)
         self._optional = {name for name, p in signature.parameters.items() if p.default is None}
 

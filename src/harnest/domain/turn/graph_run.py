@@ -116,8 +116,10 @@ class GraphRun:
         if isinstance(node, Join):
             return arrival.value, None
         with self._turn.runtime.tracer.span("node", name, graph=self._graph.name):
-            if isinstance(node, BoundFunction | Tool):
-                return await self._call(name, node, ticket, arrival.value)
+            if isinstance(
+                node, BoundFunction | Tool
+            ):  # It gets a copy, as other branches hold the value too.
+                return await self._call(name, node, ticket, deepcopy(arrival.value))
             attachments = self._thread.attachments if arrival.source == START else ()
             thread = Thread(
                 turn=self._turn,

@@ -12,7 +12,7 @@ from harnest.domain.authoring.approval import ApprovalDenied, ApprovalExpired
 from harnest.domain.authoring.calling import call_inline
 from harnest.domain.authoring.hooks import Flow, MCPToolCallRequest, ToolCallRequest
 from harnest.domain.authoring.tool import ClientToolError
-from harnest.domain.authoring.values import json_value, settled
+from harnest.domain.authoring.values import as_text, json_value, settled
 from harnest.domain.models.messages import ToolSpec
 from harnest.domain.turn.stubs import stub_for
 from harnest.domain.turn.thread import ToolOutcome
@@ -127,7 +127,7 @@ class ToolUse:
             result = settled(await self._tool.run(arguments))
         if self._tool.output_schema:
             result = self._tool.output_schema.model_validate(result)
-        json_value(result)  # A value that JSON cannot hold is the tool's failure, not the turn's.
+        as_text(json_value(result)).encode()  # What cannot be stored is the tool's failure, not the turn's.
         self.ran_with = arguments
         return result
 

@@ -55,9 +55,11 @@ class HookPlugin(BasePlugin):
         tool_args.update(flow.value)
         return None
 
-    async def after_tool_callback(self, *, tool: BaseTool, result: Any, **call: Any) -> dict[str, Any] | None:
-        if tool.is_long_running and not result:  # The caller will give the result, and the hooks see that.
-            return None
+    async def after_tool_callback(
+        self, *, tool: BaseTool, tool_context: Context, result: Any, **call: Any
+    ) -> dict[str, Any] | None:
+        if tool_context.actions.requested_tool_confirmations or (tool.is_long_running and not result):
+            return None  # The call waits for the caller. The hooks see the result that follows.
         final = await ToolUse.of_native(current_invocation(), tool.name).after(result)
         return None if final is result else as_object(final)
 

@@ -35,6 +35,10 @@ class AdkNative:
             "resumability_config": ResumabilityConfig(is_resumable=True),
         }
         self._runner = SessionRunner(app.model_copy(update=changes))
+        # A callback that may change a reply sees all of it before the caller sees any.
+        self._streams = not (
+            _edits_replies(self.native) or any(map(_watches_replies, [*app.plugins, *plugins]))
+        )
 
     async def run(self, run: NativeRun) -> Any:
         stored = run.restored(FORMAT).setdefault("events", [])
@@ -46,7 +50,9 @@ class AdkNative:
             for said in run.earlier
         ]
         session = self._runner.session(run.invocation, events=history, state=deepcopy(run.state))
-        config = RunConfig(streaming_mode=StreamingMode.SSE if run.live else StreamingMode.NONE)
+        config = RunConfig(
+            streaming_mode=StreamingMode.SSE if run.live and self._streams else StreamingMode.NONE
+        )
         output: Any = None
         event = Event(author=run.name)
         asked: dict[str | None, types.FunctionCall] = {}
@@ -64,6 +70,15 @@ class AdkNative:
         stored.extend(event.model_dump_json(exclude_none=True) for event in session.events[len(stored) :])
         run.questions = [_question(call) for call in asked.values()]
         return output
+
+
+def _edits_replies(node: Any) -> bool:
+    inner = [*getattr(node, "sub_agents", ()), *getattr(getattr(node, "graph", None), "nodes", ())]
+    return bool(getattr(node, "after_model_callback", None)) or any(map(_edits_replies, inner))
+
+
+def _watches_replies(plugin: BasePlugin) -> bool:
+    return type(plugin).after_model_callback is not BasePlugin.after_model_callback
 
 
 async def _mirror(event: Event, run: NativeRun) -> str:

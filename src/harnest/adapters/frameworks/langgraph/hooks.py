@@ -12,6 +12,7 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
+from langgraph.errors import GraphBubbleUp
 
 from harnest.adapters.frameworks.langgraph import translation
 from harnest.adapters.frameworks.langgraph.blocking import wait_for
@@ -64,7 +65,9 @@ class _HookCallbacks(BaseCallbackHandler):
         _require(self._wait(self._tools.pop(run_id).after(result)) == result, "tool.after")
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **call: Any) -> None:
-        self._wait(self._tools.pop(run_id).observe(lifecycle.tool.on_error, error))
+        use = self._tools.pop(run_id)
+        if not isinstance(error, GraphBubbleUp):  # An interrupt is no failure.
+            self._wait(use.observe(lifecycle.tool.on_error, error))
 
 
 def _require(unchanged: bool, role: str) -> None:

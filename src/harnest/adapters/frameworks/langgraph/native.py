@@ -1,5 +1,6 @@
 """An author's own compiled graph, with its checkpoints kept in the session."""
 
+import inspect
 import uuid
 from typing import Any
 
@@ -23,8 +24,7 @@ class LangGraphNative:
     def __init__(self, graph: "Pregel[Any, Any, Any, Any]", *, adapted: bool) -> None:
         self.native = graph
         self._takes_messages = "messages" in graph.channels and not adapted
-        # With more nodes a model call may be private, such as a router's, so only whole messages go out.
-        self._streams_tokens = len([name for name in graph.nodes if name not in PLUMBING_NODES]) == 1
+        self._streams_tokens = _tokens_are_the_answer(graph)
         self._needs_history = any(
             type(channel).__name__ == "DeltaChannel" for channel in graph.channels.values()
         )
@@ -48,6 +48,8 @@ class LangGraphNative:
                 if data[1].get("langgraph_node") not in PLUMBING_NODES:  # A tool may call a model too.
                     await run.piece(run.name, str(data[0].text))
             elif mode == "values":
+                if state is None and not run.answers and "messages" in graph.channels:
+                    seen |= set(_messages(data))  # The input, whose examples are no replies.
                 state = data
                 for key, message in _messages(state).items():
                     if key not in seen:
@@ -67,6 +69,17 @@ class LangGraphNative:
             return run.input
         message = Message(role="user", text=as_text(json_value(run.input)), attachments=run.attachments)
         return {"messages": [*earlier, translation.to_native(message)]}
+
+
+def _tokens_are_the_answer(graph: "Pregel[Any, Any, Any, Any]") -> bool:
+    """With more nodes a model call may be private, such as a router's, and middleware may rewrite a reply."""
+    nodes = [node for name, node in graph.nodes.items() if name not in PLUMBING_NODES]
+    if len(nodes) != 1:
+        return False
+    # `create_agent` adds no node for `wrap_model_call` middleware: it shows only in the model node's closure.
+    function = getattr(nodes[0].bound, "afunc", None)
+    closure = inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
+    return not closure.get("awrap_model_call_handler")
 
 
 _BREAKPOINT = Question(
