@@ -127,3 +127,16 @@ def test_overrides_are_applied_by_uv_and_refused_by_pip_tools(index, tmp_path):
     assert versions(resolve(resolver_named("uv"), tmp_path, "old", overrides=["base==3.0"]))["base"] == "3.0"
     with pytest.raises(ResolutionFailed, match="cannot apply override-dependencies"):
         resolve(resolver_named("pip-tools"), tmp_path, "old", overrides=["base==3.0"])
+
+
+def test_an_extra_index_with_only_another_pythons_wheel_does_not_hide_a_pinned_version(
+    index, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    extra = FolderIndex(tmp_path / "extra")
+    extra.publish("base", "1.0", tag="cp39-cp39-win_amd64")
+    monkeypatch.setenv("PIP_INDEX_URL", index.url)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.url)
+
+    pins = resolve(resolver_named("uv"), tmp_path, "old", preferred="base==1.0\n")
+    assert versions(pins) == {"base": "1.0", "old": "1.0"}

@@ -15,7 +15,7 @@ class FolderIndex:
         self.folder = folder
         self.url = folder.as_uri()
 
-    def publish(self, name, version, *, requires=(), script=None):
+    def publish(self, name, version, *, requires=(), script=None, tag="py3-none-any"):
         """A wheel with one module, which knows its `VERSION` and prints it as its script."""
         module = name.replace("-", "_").replace(".", "_")
         info = f"{module}-{version}.dist-info"
@@ -23,13 +23,13 @@ class FolderIndex:
         contents = {
             f"{module}.py": f"VERSION = {version!r}\n\ndef main():\n    print(VERSION)\n",
             f"{info}/METADATA": "\n".join(["Metadata-Version: 2.1", *metadata, ""]),
-            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
             f"{info}/entry_points.txt": f"[console_scripts]\n{script} = {module}:main\n" if script else "",
         }
         contents[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*contents, f"{info}/RECORD"])
         page = self.folder / name.replace(".", "-")
         page.mkdir(parents=True, exist_ok=True)
-        wheel = page / f"{module}-{version}-py3-none-any.whl"
+        wheel = page / f"{module}-{version}-{tag}.whl"
         with zipfile.ZipFile(wheel, "w") as archive:
             for path, text in contents.items():
                 archive.writestr(path, text)

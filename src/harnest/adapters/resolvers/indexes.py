@@ -4,7 +4,7 @@ import ast
 import os
 import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from harnest.domain.errors import HarnestError
 from harnest.domain.processes import Command, Processes
 
+DEFAULT_INDEX = "https://pypi.org/simple/"
 TRUE = ("1", "on", "true", "yes")
 
 
@@ -27,6 +28,11 @@ class IndexSettings:
     @property
     def names_a_source(self) -> bool:
         return bool(self.index or self.extra_indexes or self.find_links or self.no_index)
+
+    def with_main_index_first(self) -> "IndexSettings":
+        """For uv, which looks at the extra indexes before the main one."""
+        *earlier, last = self.index or DEFAULT_INDEX, *self.extra_indexes
+        return replace(self, index=last, extra_indexes=tuple(earlier))
 
 
 class Indexes:

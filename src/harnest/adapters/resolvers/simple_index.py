@@ -22,11 +22,10 @@ from unearth.collector import (
 )
 from unearth.fetchers import Fetcher, PyPIClient
 
-from harnest.adapters.resolvers.indexes import Indexes, IndexSettings
+from harnest.adapters.resolvers.indexes import DEFAULT_INDEX, Indexes, IndexSettings
 from harnest.domain.extensions.index import IndexFile, IndexUnavailable, PackageIndex
 from harnest.domain.urls import origin
 
-DEFAULT_INDEX = "https://pypi.org/simple/"
 TIMEOUT_SECONDS = 30
 
 

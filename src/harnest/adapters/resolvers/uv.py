@@ -1,10 +1,10 @@
 import os
 from pathlib import Path
 
-from harnest.adapters.resolvers.indexes import Indexes
+from harnest.adapters.resolvers.indexes import Indexes, IndexSettings
 from harnest.adapters.resolvers.running import run_resolver, write_lines
 from harnest.domain.environments.locks import tidy
-from harnest.domain.environments.ports import Solve
+from harnest.domain.environments.ports import ResolutionFailed, Solve
 from harnest.domain.files import Files
 from harnest.domain.processes import Processes
 
@@ -18,6 +18,17 @@ class UvResolver:
         self._indexes = indexes
 
     def resolve(self, solve: Solve) -> str:
+        pip = self._indexes.for_uv(solve.folder)
+        try:
+            return self._compile(solve, pip)
+        except ResolutionFailed as error:
+            # pip pools its indexes' files. uv takes a version that it prefers from the first index to list
+            # it, even an extra one that has only another Python's wheel.
+            if not (pip and pip.extra_indexes and "has no wheels" in " ".join(str(error).split())):
+                raise
+            return self._compile(solve, pip.with_main_index_first())
+
+    def _compile(self, solve: Solve, pip: IndexSettings | None) -> str:
         with self._files.temporary_folder() as scratch:
             output = write_lines(scratch / "pins.txt", [solve.preferred])
             options: list[str | Path] = ["--universal", "--generate-hashes", "--no-header", "--no-annotate"]
@@ -26,21 +37,23 @@ class UvResolver:
                 if lines:
                     options += [option, write_lines(scratch / option.lstrip("-"), lines)]
             requirements = write_lines(scratch / "requirements.in", solve.requirements)
-            self._uv("compile", requirements, *options, python=solve.python, folder=solve.folder)
+            self._uv("compile", requirements, *options, python=solve.python, folder=solve.folder, pip=pip)
             return tidy(output.read_text(encoding="utf-8"))
 
     def install(self, pins: str, *, python: Path, folder: Path) -> None:
         with self._files.temporary_folder() as scratch:
             listing = write_lines(scratch / "pins.txt", [pins])
             options = ("--allow-empty-requirements", "--break-system-packages")
-            self._uv("sync", listing, *options, python=python, folder=folder)
+            self._uv(
+                "sync", listing, *options, python=python, folder=folder, pip=self._indexes.for_uv(folder)
+            )
 
-    def _uv(self, *arguments: str | Path, python: Path, folder: Path) -> None:
+    def _uv(self, *arguments: str | Path, python: Path, folder: Path, pip: IndexSettings | None) -> None:
         from uv import find_uv_bin
 
         command: list[str | Path] = [find_uv_bin(), "pip", *arguments, "--python", python, "--quiet"]
         variables: dict[str, str | None] = {"UV_SYSTEM_CERTS": "true"}
-        if pip := self._indexes.for_uv(folder):
+        if pip:
             variables |= {
                 "UV_DEFAULT_INDEX": pip.index,
                 "UV_INDEX": " ".join(pip.extra_indexes),
