@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import { linesOf } from "../shared/lines";
+import { parseJson } from "./json";
 
 /** In this page's memory and nowhere else: a reload forgets it. */
 export const token = signal("");
@@ -46,9 +47,10 @@ export async function request(method: string, path: string, body?: object, signa
   throw new ApiError(worded(detail, problem), response.status);
 }
 
-export const get = async <Answer>(path: string): Promise<Answer> => (await request("GET", path)).json();
-export const post = async <Answer>(path: string, body: object): Promise<Answer> =>
-  (await request("POST", path, body)).json();
+export const bodyOf = async (response: Response) => parseJson(await response.text());
+export const get = <Answer>(path: string): Promise<Answer> => request("GET", path).then(bodyOf);
+export const post = <Answer>(path: string, body: object): Promise<Answer> =>
+  request("POST", path, body).then(bodyOf);
 
 /** The items under `key` of every page, or of the first `maxPages`. */
 export async function getPages<Item>(path: string, key: string, maxPages = Infinity) {
@@ -65,7 +67,7 @@ export async function getPages<Item>(path: string, key: string, maxPages = Infin
 /** Server-sent events. Harnest writes each one's JSON on a single line. */
 export async function* eventsOf<Event>(response: Response): AsyncGenerator<Event> {
   for await (const line of linesOf(response)) {
-    if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length)) as Event;
+    if (line.startsWith("data: ")) yield parseJson(line.slice("data: ".length)) as Event;
   }
 }
 

@@ -6,10 +6,18 @@ export const pretty = (value: unknown) =>
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+const { rawJSON } = JSON as { rawJSON?: (source: string) => unknown };
+
+/** Where the browser can, it keeps every digit of a long id, which a JavaScript number would round. */
+export const parseJson = (text: string) =>
+  JSON.parse(text, (_, value, context?: { source: string }) =>
+    rawJSON && Number.isInteger(value) && !Number.isSafeInteger(value) ? rawJSON(context!.source) : value,
+  );
+
 /** The value that the text spells, or else the text. */
 export function parsedOrText(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return text;
   }

@@ -1,6 +1,7 @@
 // The three ways to reach the agent, each giving the same events. Aborting the signal cancels the turn.
 
-import { ApiError, eventsOf, OFFLINE, type Problem, request, worded } from "./api";
+import { ApiError, bodyOf, eventsOf, OFFLINE, type Problem, request, worded } from "./api";
+import { parseJson } from "./json";
 import type { Item, Reply, Wait } from "./types";
 
 export type Ask =
@@ -45,7 +46,7 @@ function httpRequest(sessionId: string, ask: Ask, stream: boolean, signal: Abort
 
 const json: Transport = async function* (sessionId, ask, signal) {
   try {
-    const reply = await (await httpRequest(sessionId, ask, false, signal)).json();
+    const reply = await httpRequest(sessionId, ask, false, signal).then(bodyOf);
     yield { type: "started", responseId: reply.sessionId && reply.id };
     yield { type: "ended", reply };
   } catch (error) {
@@ -61,12 +62,13 @@ const sse: Transport = async function* (sessionId, ask, signal) {
 };
 
 const live: Transport = async function* (sessionId, ask, signal) {
+  signal.throwIfAborted();
   const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/live`);
   const send = (frame: object) => socket.send(JSON.stringify(frame));
   const frames = new ReadableStream<Frame | CloseEvent>({
     start(queue) {
       socket.onopen = () => send({ type: "connect", sessionId });
-      socket.onmessage = ({ data }) => queue.enqueue(JSON.parse(data));
+      socket.onmessage = ({ data }) => queue.enqueue(parseJson(data));
       socket.onclose = (closing) => queue.enqueue(closing);
     },
   }).getReader();

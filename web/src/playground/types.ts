@@ -30,6 +30,8 @@ export interface Agent {
   local: boolean;
   inputSchema: Schema | null;
   waitingTools: string[];
+  /** By the text that a transcript has in place of a result: what became of that call. */
+  unfinishedCalls: Record<string, Status>;
 }
 
 export interface Session {

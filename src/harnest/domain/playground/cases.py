@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from harnest.domain.conversation.stored import DENIED
 from harnest.domain.evals.capture import case_from_transcript
 from harnest.domain.evals.sets import EvalCase, ToolStub
-from harnest.domain.turn.record import NOT_RUN, OUTCOME_UNKNOWN, Entry
+from harnest.domain.playground.tools import UNFINISHED_CALLS
+from harnest.domain.turn.record import Entry
 
 
 def unattended_case(
@@ -19,7 +19,7 @@ def unattended_case(
     stubs: dict[str, list[ToolStub]] = defaultdict(list)
     for message in (entry.message for entry in entries):
         call = message.answers
-        if call and call.name in stubbed and message.text not in (DENIED, NOT_RUN, OUTCOME_UNKNOWN):
+        if call and call.name in stubbed and message.text not in UNFINISHED_CALLS:
             stubs[call.name].append(_stub(_value(call.arguments), _value(message.text)))
     case = case_from_transcript(case_id, entries, state)
     return case.model_copy(update={"tool_stubs": dict(stubs)}) if stubs else case

@@ -1,4 +1,9 @@
 from harnest.domain.application.application import Application
+from harnest.domain.conversation.stored import DENIED
+from harnest.domain.turn.record import NOT_RUN, OUTCOME_UNKNOWN
+
+UNFINISHED_CALLS = {DENIED: "denied", NOT_RUN: "cancelled", OUTCOME_UNKNOWN: "cancelled"}
+"""By the text that a transcript has in place of a result: what became of that call."""
 
 
 def waiting_tools(application: Application) -> set[str]:

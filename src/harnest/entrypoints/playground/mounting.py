@@ -11,7 +11,7 @@ from litestar.types import ASGIApp, ControllerRouterHandler
 
 from harnest.adapters.telemetry.trace_logs import logging_to
 from harnest.domain.conversation.settings import ServerSettings
-from harnest.domain.playground.tools import waiting_tools
+from harnest.domain.playground.tools import UNFINISHED_CALLS, waiting_tools
 from harnest.entrypoints.containers.agent import AgentContainer
 from harnest.entrypoints.containers.playground import PlaygroundContainer
 from harnest.entrypoints.pages import SECURITY_HEADERS, page_routes
@@ -63,6 +63,7 @@ def _description(agent: AgentContainer, *, local: bool) -> HTTPRouteHandler:
                 "local": local,
                 "inputSchema": schema and schema.model_json_schema(),
                 "waitingTools": sorted(waiting_tools(application)) if local else [],
+                "unfinishedCalls": UNFINISHED_CALLS,
             }
         )
 

@@ -101,7 +101,7 @@ function StateDialog({ chat, onClose }: { chat: Conversation; onClose: () => voi
   const state = chat.session.value?.state ?? {};
   const [text, setText] = useState(pretty(state));
   const save = useAction(async () => {
-    // Only what was changed, since a number too long for JavaScript would come back rounded.
+    // Only what was changed, so that what another client has changed meanwhile stays.
     const edited = Object.entries(parseObject(text, "The state"));
     await chat.changeState(
       Object.fromEntries(

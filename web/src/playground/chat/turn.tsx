@@ -9,6 +9,7 @@ import { Disclosure } from "../parts/disclosure";
 import { Markdown } from "../parts/markdown";
 import { elapsed, facts, StatusBadge, StatusMark } from "../parts/status";
 import { Value } from "../parts/value";
+import { agent } from "../state/agent";
 import type { Conversation } from "../state/conversation";
 import { traceOf } from "../state/traces";
 import type { Block, ToolBlock, Turn } from "../state/turns";
@@ -144,7 +145,8 @@ function BlockView({ block, status }: { block: Block; status: Status }) {
 function ToolCall({ tool, status }: { tool: ToolBlock; status: Status }) {
   const answered = tool.output !== undefined;
   const output = structure(tool.output);
-  const outcome = isObject(output) && output.error ? "failed" : "completed";
+  const unfinished = Object.entries(agent.value!.unfinishedCalls).find(([text]) => text === tool.output);
+  const outcome = unfinished?.[1] ?? (isObject(output) && output.error ? "failed" : "completed");
   const summary = (
     <>
       <Wrench class="toned" data-tone="teal" />

@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import { toastError } from "../../shared/toast";
-import { ApiError, get, getPages, post, request, sessionPath } from "../api";
+import { ApiError, bodyOf, get, getPages, post, request, sessionPath } from "../api";
 import { type Ask, type Progress, TRANSPORTS } from "../transports";
 import type { FilePart, JsonObject, Message, Reply, Session, Wait } from "../types";
 import { transport } from "./agent";
@@ -87,7 +87,7 @@ export class Conversation {
 
   async changeState(stateDelta: JsonObject) {
     const response = await request("PATCH", sessionPath(await this.opened()), { stateDelta });
-    this.keep(await response.json());
+    this.keep(await bodyOf(response));
   }
 
   private async read(id: string) {
