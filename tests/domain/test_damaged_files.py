@@ -126,3 +126,9 @@ def test_a_dotenv_too_large_for_a_process_is_refused(text, fault):
 
 def test_a_long_chain_of_elif_is_read():
     assert checked({"agent.py": "if 0: pass\n" + "elif 0: pass\n" * 1100 + "else: root_agent = 1\n"}) == []
+
+
+def test_an_eval_set_with_too_many_values_is_refused_before_it_is_validated(monkeypatch):
+    monkeypatch.setattr("harnest.domain.evals.folder.MAX_VALUES", 3)
+    found = checked({"evals/a.evalset.json": '{"eval_cases": [1, 1]}'})
+    assert found == ["evals/a.evalset.json: holds more than the limit of 3 values"]

@@ -14,12 +14,15 @@ from harnest.domain.evals.helpers import full_name
 from harnest.domain.evals.sets import EvalCase, EvalSet
 from harnest.domain.files import Files
 from harnest.domain.models.providers import is_openai_compatible
+from harnest.domain.parsing.source import count_values, refusal
 from harnest.domain.project.layout import is_skipped
 
 FOLDER = "evals"
 CONFIG_FILE = "test_config.json"
 SET_SUFFIXES = (".evalset.json", ".test.json")
 MAX_FILE_BYTES = 16 * MIB
+MAX_VALUES = 1_000_000
+"""Validation spends memory on each, whether it is right or wrong."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def read_evals(files: Files, root: Path, folder: str = FOLDER) -> EvalFolder:
         if len(paths) == 1:
             faults.add(config_path, "has no eval set beside it", "Add one with `harnest add eval NAME`.")
         with faults.collecting():
-            document = read_document(files, root, config_path, MAX_FILE_BYTES)
+            document = _read(files, root, config_path)
             config = document.validate(EvalConfig)
             faults.extend(rules.check_config(document, config))
 
@@ -98,7 +101,7 @@ def read_evals(files: Files, root: Path, folder: str = FOLDER) -> EvalFolder:
     for path in paths:
         if path != config_path:
             with faults.collecting():
-                suite = _read_suite(read_document(files, root, path, MAX_FILE_BYTES), config, faults)
+                suite = _read_suite(_read(files, root, path), config, faults)
                 if suite and (first := suites.setdefault(suite.id, suite)) is not suite:
                     faults.add(
                         path, f"has the same set id as {first.path}: {suite.id!r}", "Change one of them."
@@ -128,6 +131,15 @@ def _eval_files(files: Files, root: Path, folder: str, faults: Faults) -> list[s
             repair = f"Eval files are named NAME.evalset.json, NAME.test.json or {CONFIG_FILE}."
             faults.add(path, "is not an eval file", repair)
     return paths
+
+
+def _read(files: Files, root: Path, path: str) -> Document:
+    document = read_document(files, root, path, MAX_FILE_BYTES)
+    if count_values(document.data) > MAX_VALUES:
+        raise refusal(
+            path, f"holds more than the limit of {MAX_VALUES:,} values", "Split it into several sets."
+        )
+    return document
 
 
 def _read_suite(document: Document, config: EvalConfig | None, faults: Faults) -> Suite | None:

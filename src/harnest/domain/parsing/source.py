@@ -1,7 +1,7 @@
 """What the syntaxes share."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,17 +44,24 @@ def refusal(
 
 
 def check_depth(data: Any, path: str) -> None:
+    if any(depth > MAX_DEPTH for depth, _ in enumerate(_levels(data), 1)):
+        raise refusal(path, TOO_DEEP)
+
+
+def count_values(data: Any) -> int:
+    return sum(map(len, _levels(data)))
+
+
+def _levels(data: Any) -> Iterator[list[Any]]:
     level = [data]
-    for _ in range(MAX_DEPTH):
+    while level:
+        yield level
         level = [
             child
             for parent in level
             if isinstance(parent, dict | list)
             for child in (parent.values() if isinstance(parent, dict) else parent)
         ]
-        if not level:
-            return
-    raise refusal(path, TOO_DEEP)
 
 
 def pasting_repair(text: str, line: int | None) -> str | None:
