@@ -26,7 +26,6 @@ NAMES = (
     "large_project",
     "studio",
     "tasks",
-    "tasks",
 )
 CHARTED = NAMES[:4]
 
