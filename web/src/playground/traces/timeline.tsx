@@ -31,8 +31,8 @@ export function LoadedTrace({ summary }: { summary: TraceSummary }) {
 }
 
 export function TraceView({ trace }: { trace: Trace }) {
-  const timed = trace.steps.filter((step) => step.kind !== "wait");
-  const soFar = Math.max(...timed.map((step) => step.start + (step.seconds ?? 0)), 0.001) * 1.25;
+  const waited = trace.steps.reduce((sum, step) => sum + (step.kind === "wait" ? (step.seconds ?? 0) : 0), 0);
+  const soFar = (Date.now() - Date.parse(trace.startedAt)) / 1000 - waited;
   const count = (kind: Step["kind"]) => trace.steps.filter((step) => step.kind === kind).length;
   return (
     <section class="trace stack" aria-label="Trace">
