@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from harnest.domain.authoring.model import LiteLLMModel
 from harnest.domain.authoring.values import json_value
-from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
+from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage, new_call_id
 from harnest.domain.models.ports import Model
 from harnest.domain.recordings.format import (
     DeclaredModel,
@@ -95,9 +94,7 @@ def replayed(reply: RecordedReply) -> ModelReply:
     return ModelReply(
         text=reply.text,
         thinking=reply.thinking,
-        tool_calls=tuple(
-            ToolCall(f"call_{uuid.uuid4().hex[:24]}", call.name, call.arguments) for call in reply.calls
-        ),
+        tool_calls=tuple(ToolCall(new_call_id(), call.name, call.arguments) for call in reply.calls),
         usage=Usage(**dict(reply.usage)) if reply.usage else None,
         model=reply.model,
         provider=reply.provider,

@@ -11,8 +11,7 @@ from harnest.domain.evals.differences import first_difference, shown
 from harnest.domain.evals.metrics.scores import Attempt, Measurement, Metric, MetricError, TurnScore, unless
 from harnest.domain.evals.metrics.trajectory import call_text
 from harnest.domain.evals.sets import EvalCase
-
-_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
+from harnest.domain.text import unfenced
 
 
 def checks_of(case: EvalCase, shared: CaseChecks | None) -> dict[str, Metric]:
@@ -51,9 +50,8 @@ def _answer_faults(checks: AnswerChecks, answer: str) -> Iterator[str]:
         if not re.search(pattern, answer):
             yield f"the answer does not match /{pattern}/"
     if checks.json_value is not None:
-        fenced = _FENCED.fullmatch(answer.strip())
         try:
-            value = json.loads(fenced[1] if fenced else answer)
+            value = json.loads(unfenced(answer))
         except (ValueError, RecursionError) as error:
             yield f"the answer is not JSON: {error}"
             return
