@@ -26,7 +26,7 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
         for block in Page(REPOSITORY / "docs/tutorial.md").blocks():
             reader.follow(*block)
 
-    assert json.loads((tmp_path / "greenhouse/result.json").read_text())["summary"]["passedCases"] == 1
+    assert json.loads((tmp_path / "result.json").read_text())["summary"]["passedCases"] == 1
     assert (tmp_path / "dist/greenhouse").is_file()
 
 
