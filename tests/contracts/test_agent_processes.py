@@ -10,8 +10,9 @@ import pytest
 from harnest.domain.agents.ports import Launch
 from harnest.domain.errors import HarnestError, InvalidProject, RunFailed
 from harnest.entrypoints.containers.tool import ToolContainer
-from support.commands import eventually, is_running
+from support.commands import is_running
 from support.projects import AGENT, write_project
+from support.waiting import eventually
 
 VALIDATE = {"distribution": "langgraph"}
 

@@ -12,7 +12,8 @@ from harnest.adapters.queues.dbos import DbosQueue
 from harnest.domain.conversation.databases import PostgresStore, SqliteFile
 from harnest.domain.tasks.ports import Job, Outcome, Schedule
 from support.postgres import shared_postgres
-from support.tasks import EVERY_SECOND, until
+from support.tasks import EVERY_SECOND
+from support.waiting import until
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -10,7 +10,8 @@ from harnest.domain.conversation.ports import DuplicateTurn, LeaseLost, SessionB
 from harnest.domain.conversation.stored import StoredTurn
 from harnest.domain.models.messages import Attachment, Message, ToolCall, Usage
 from harnest.domain.turn.record import Entry, TurnRecord, Wait
-from support.stores import eventually, in_event_loop, new_database
+from support.stores import in_event_loop, new_database
+from support.waiting import until
 
 AWKWARD = "Zoë 数据 🎉 \x00 '; DROP TABLE harnest_sessions; -- $1 {now} %s \\u0000"
 
@@ -268,7 +269,7 @@ async def test_a_cancelled_write_does_not_break_the_store(store):
                 await asyncio.sleep(0)
             write.cancel()
             await asyncio.wait([write])
-        assert await eventually(lambda: take(store))
+        assert await until(lambda: take(store))
 
 
 @in_event_loop

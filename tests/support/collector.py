@@ -1,29 +1,22 @@
 """An OTLP/HTTP collector on loopback."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from support.loopback import LoopbackServer
 
-class Collector(ThreadingHTTPServer):
+
+class Collector(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{self.server_port}"}
+        super().__init__(_Handler)
+        self.environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": self.url}
         self.received = b""
         """Every byte, to search for what must not be there."""
         self.services = set()
         self.spans = []
         self.logs = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def span(self, name):
         return next(span for span in self.spans if span.name == name)

@@ -5,9 +5,8 @@ import os
 import socket
 import subprocess
 import sys
-import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -15,6 +14,7 @@ from click.testing import CliRunner
 
 from harnest.entrypoints.cli import harnest as command_line
 from harnest.entrypoints.cli.application import Application
+from support.waiting import eventually
 
 HARNEST = [sys.executable, "-m", "harnest", "--python", sys.executable]
 DEADLINE = 240
@@ -55,17 +55,6 @@ def harnest_in_process(*arguments, input=None):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def eventually(condition):
-    """The condition's first true value. A connection that fails counts as not yet."""
-    deadline = time.monotonic() + DEADLINE
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            if value := condition():
-                return value
-        time.sleep(0.02)
-    raise TimeoutError("the condition never held")
 
 
 def is_running(pid):

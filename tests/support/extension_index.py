@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import threading
 import zipfile
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from io import BytesIO
 
 from support.folders import extension, under
+from support.loopback import LoopbackServer
 
 
 def wheel(
@@ -37,17 +37,15 @@ class ExtensionIndex:
     def __init__(self, *, as_json=False, login=None):
         self.as_json, self.login = as_json, login
         self.wheels, self.listings, self.requests = {}, {}, []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.index = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/simple/"
+        self._server = LoopbackServer(_Handler, self)
+        self.url = f"{self._server.url}/simple/"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.__enter__()
         return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.__exit__()
 
     def publish(self, built, *, digest=None, yanked=False, requires_python=""):
         name, content = built
@@ -78,7 +76,7 @@ class ExtensionIndex:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        index = self.server.index
+        index = self.server.owner
         index.requests.append(self.path)
         area, _, name = self.path.strip("/").partition("/")
         if (

@@ -12,10 +12,12 @@ import threading
 import uuid
 from base64 import b64decode, urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from graphql import GraphQLError, build_schema, execute_sync, parse, validate
+
+from support.loopback import LoopbackServer
 
 DROP, STALL = "do the work, then drop the connection", "do the work, then never answer"
 SCOPES = [
@@ -81,18 +83,16 @@ class Fused:
         self.steps, self.faults, self.tool_calls, self.issued = [], [], [], []
         self._failures = {}
         self.stopped = threading.Event()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.engine = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        self._http = LoopbackServer(_Handler, self)
+        self.url = self._http.url
 
     def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        self._http.__enter__()
         return self
 
     def __exit__(self, *_):
         self.stopped.set()
-        self._http.shutdown()
-        self._http.server_close()
+        self._http.__exit__()
         assert not self.faults, f"The Engine refused: {self.faults}"
 
     def fail_next(self, step, answer):
@@ -345,9 +345,9 @@ class _Resolvers:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = self.server.engine.answer(self.command, self.path, self.headers, content)
+        answer = self.server.owner.answer(self.command, self.path, self.headers, content)
         if answer == STALL:
-            self.server.engine.stopped.wait()
+            self.server.owner.stopped.wait()
         if answer in (DROP, STALL):
             return
         status, body = answer

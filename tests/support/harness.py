@@ -6,18 +6,17 @@ import os
 import shlex
 import subprocess
 import sys
-import threading
-import time
 from collections import deque
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
 
 from harnest.domain.harness.settings import Limits, RunRequest
 from harnest.domain.models.scripted import ScriptedModel, call
 from harnest.entrypoints.containers.harness import HarnessContainer
+from support.loopback import LoopbackServer
 
 PYTHON = f"{shlex.quote(sys.executable)} -S"
 KEY = "5f3c9ab1d2e47608c1b7a9f0e3d2c4b5a69788f7e6d5c4b3a291807f6e5d4c3b"
@@ -81,19 +80,6 @@ def clean_environment(home):
     """Nothing of this machine's: no git settings, no model, no wallet."""
     kept = {name: os.environ[name] for name in ("PATH", "HARNEST_CHROMIUM") if name in os.environ}
     return kept | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "The condition never came true"
-        time.sleep(0.05)
-    return found
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
 
 
 class Repo:
@@ -207,10 +193,8 @@ def serving(respond):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with LoopbackServer(Handler) as server:
+        yield server.url
 
 
 def account(tinybars):

@@ -7,8 +7,9 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from support.waiting import eventually
 
 SCRIPT = __file__
 
@@ -66,13 +67,6 @@ def build():
     return server
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "The condition never came true"
-        time.sleep(0.02)
-
-
 class HttpServer:
     """With `sessions`, it speaks only the protocol's older, session-based versions, as most servers do."""
 
@@ -93,7 +87,7 @@ class HttpServer:
 
     def start(self):
         self._process = subprocess.Popen(self._command)
-        wait_until(self._is_listening)
+        eventually(self._is_listening)
 
     def kill(self):
         self._process.kill()

@@ -18,9 +18,10 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from harnest.domain.models.scripted import WORDS, Call, call
+from support.loopback import LoopbackServer
 
 __all__ = ["Call", "Failure", "ModelServer", "Raw", "Reply", "call", "echo"]
 
@@ -94,8 +95,7 @@ class ModelServer:
         """Requests that were refused. Leaving the `with` block fails unless this is empty."""
         self.connections = 0
         self.stopped = threading.Event()
-        self._http = _Listener(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
+        self._http = LoopbackServer(_Handler, self)
         if tls:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}/v1"
@@ -105,13 +105,12 @@ class ModelServer:
         self._steps.extend(steps)
 
     def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        self._http.__enter__()
         return self
 
     def __exit__(self, *_):
         self.stopped.set()
-        self._http.shutdown()
-        self._http.server_close()
+        self._http.__exit__()
         assert not self.faults, f"The model refused: {self.faults}"
 
     def answer(self, path, headers, body):
@@ -134,10 +133,6 @@ class ModelServer:
                 return Reply(calls=calls)
             case other:
                 return other
-
-
-class _Listener(ThreadingHTTPServer):
-    request_queue_size = 1024
 
 
 class _Handler(BaseHTTPRequestHandler):

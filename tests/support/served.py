@@ -10,13 +10,13 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import httpx
 
 from support.model_server import Failure, Reply, call, echo
 from support.projects import write_project
+from support.waiting import eventually
 
 PATIENCE = 120
 TOOLS = {
@@ -111,14 +111,6 @@ def project(folder, framework, files=None):
     )
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
 def frames(text):
     """The payloads of a stream, checked for the framing that clients rely on."""
     blocks = [block.split("\n") for block in text.split("\n\n") if block and not block.startswith(":")]
@@ -176,7 +168,7 @@ class Served:
 
     def start(self):
         self.launch()
-        until(self.answers)
+        eventually(self.answers)
 
     def answers(self):
         assert self.process.poll() is None, self.log.read_text()

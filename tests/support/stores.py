@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import time
 
 from harnest.domain.conversation.databases import MemoryStore, PostgresStore, SqliteFile
 from support.postgres import shared_postgres
@@ -20,12 +19,3 @@ def in_event_loop(test):
         asyncio.run(test(*args, **kwargs))
 
     return run
-
-
-async def eventually(condition, seconds=60):
-    """The first true value of an async function."""
-    deadline = time.monotonic() + seconds
-    while not (value := await condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        await asyncio.sleep(0.01)
-    return value

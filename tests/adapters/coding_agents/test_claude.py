@@ -20,18 +20,9 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from harnest.domain.models.scripted import Call, call
-from support.harness import (
-    KEY,
-    STATUS,
-    STATUS_ID,
-    account,
-    cart_page,
-    is_running,
-    mirror_node,
-    serving,
-    shop,
-    wait_until,
-)
+from support.commands import is_running
+from support.harness import KEY, STATUS, STATUS_ID, account, cart_page, mirror_node, serving, shop
+from support.waiting import eventually
 
 
 def stream_of(step, model):
@@ -220,11 +211,11 @@ def test_an_interrupt_ends_claude_and_its_commands(harness, repo):
         call("Bash", command="echo $$ $PPID $(cat pages/first) > pages/pids; sleep 600"),
     ]
     with running(harness, repo, steps) as (process, _):
-        started = wait_until(lambda: pids.exists() and re.findall(r"\d+", pids.read_text()))
+        started = eventually(lambda: pids.exists() and re.findall(r"\d+", pids.read_text()))
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 130
 
-    wait_until(lambda: not any(map(is_running, started)), 20)
+    eventually(lambda: not any(map(is_running, started)), 20)
     assert repo.subjects(repo.latest().result["branch"]) == ["harness: cancelled"]
     repo.assert_given_back()
 
@@ -233,7 +224,7 @@ def test_claude_and_its_command_do_not_outlive_a_killed_run(harness, repo):
     pids = repo.root / "pages/pids"
     steps = [*NO_CHECKLIST, call("Bash", command="echo $$ $PPID > pages/pids; sleep 600")]
     with running(harness, repo, steps) as (process, _):
-        started = wait_until(lambda: pids.exists() and re.findall(r"\d+", pids.read_text()))
+        started = eventually(lambda: pids.exists() and re.findall(r"\d+", pids.read_text()))
         process.kill()
         process.wait()
-        wait_until(lambda: not any(map(is_running, started)), 30)
+        eventually(lambda: not any(map(is_running, started)), 30)

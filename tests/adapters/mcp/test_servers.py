@@ -13,7 +13,8 @@ from harnest.domain.authoring.mcp import plugin_client
 from harnest.domain.compilation.plan import PluginServer
 from harnest.domain.errors import HarnestError
 from harnest.mcp import MCPClient, MCPError, MCPToolError
-from support.mcp_server import HttpServer, wait_until
+from support.mcp_server import HttpServer
+from support.waiting import eventually
 
 # Starts in milliseconds, knows only the older handshake, and has one tool to a page.
 TINY = """
@@ -197,7 +198,7 @@ def child_is_gone(tmp_path):
 
 def test_closing_ends_what_the_server_started(use, child_is_gone):
     use(MCPClient.stdio("sh", "-c", STUBBORN), names)
-    wait_until(child_is_gone)
+    eventually(child_is_gone)
 
 
 def test_no_child_outlives_an_agent_that_is_killed(use, tmp_path, child_is_gone):
@@ -217,4 +218,4 @@ asyncio.run(main())
             assert not child_is_gone()
         finally:
             process.kill()
-    wait_until(child_is_gone)
+    eventually(child_is_gone)

@@ -22,7 +22,8 @@ from harnest.domain.conversation.limits import Limits
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.models.messages import Message, ToolCall
 from harnest.domain.turn.record import OUTCOME_UNKNOWN, Entry, Wait, result_entry
-from support.stores import eventually, in_event_loop, new_database
+from support.stores import in_event_loop, new_database
+from support.waiting import until
 
 ANA = AuthPrincipal("ana")
 
@@ -123,7 +124,7 @@ async def working(application, service, **more):
     async def begun():
         return len(application.effects) > before
 
-    await eventually(begun)
+    await until(begun)
     return run
 
 
@@ -135,7 +136,7 @@ async def ends_as(service, response_id, status):
     async def ended():
         return (await service.response(ANA, "s", response_id)).status == status
 
-    return await eventually(ended)
+    return await until(ended)
 
 
 async def answer(started):
@@ -380,7 +381,7 @@ async def test_retention_deletes_unused_sessions(sqlite):
         async def gone():
             return not (await service.sessions.page(ANA)).items
 
-        await eventually(gone)
+        await until(gone)
 
 
 @in_event_loop

@@ -13,6 +13,7 @@ from harnest.domain.harness.settings import Allowance
 from harnest.domain.models.messages import ModelReply, ToolCall
 from harnest.domain.models.ports import ModelError
 from harnest.domain.models.scripted import call
+from support.commands import is_running
 from support.harness import (
     HEADING,
     HEADING_ID,
@@ -24,11 +25,10 @@ from support.harness import (
     builds,
     cart_page,
     derives,
-    is_running,
     judges,
     shop,
-    wait_until,
 )
+from support.waiting import eventually
 
 UNFINISHED = {"pages/cart.html": "TODO"}
 LOOK = call("list_files")
@@ -297,7 +297,7 @@ def test_a_command_that_leaves_a_child_behind_still_ends_and_takes_it_along(tmp_
     ran = shop(tmp_path, install="sleep 600 & echo pid $!").run(*derives("nonsense"))
 
     child = re.search(r"pid (\d+)", ran.text("baseline/install.txt"))[1]
-    wait_until(lambda: not is_running(child))
+    eventually(lambda: not is_running(child))
 
 
 def test_a_broken_server_is_repaired_and_a_changed_manifest_is_installed(tmp_path):

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from harnest.domain.errors import HarnestError
-from support.commands import eventually, harnest_in_process
+from support.commands import harnest_in_process
+from support.waiting import eventually
 
 
 def output_of(*arguments):

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from harnest.domain.errors import HarnestError, RunFailed
-from support.commands import ADD, HARNEST, eventually, harnest, harnest_in_process, is_running
+from support.commands import ADD, HARNEST, harnest, harnest_in_process, is_running
 from support.model_server import Failure, ModelServer, call
 from support.projects import AGENT, write_project
+from support.waiting import eventually
 
 REFUND = '''
 from harnest.agent import tool

@@ -10,8 +10,9 @@ import click
 import pytest
 
 from harnest.domain.errors import HarnestError
-from support.commands import eventually, free_port, harnest, harnest_in_process, is_running, serving
+from support.commands import free_port, harnest, harnest_in_process, is_running, serving
 from support.projects import write_project
+from support.waiting import eventually
 
 AGENT = """
 import os

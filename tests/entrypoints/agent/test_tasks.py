@@ -12,11 +12,12 @@ from harnest.adapters.filesystem.local import LocalFiles
 from harnest.domain.environments.features import features_of
 from harnest.domain.project.service import Projects
 from support import folders
-from support.commands import eventually, harnest, harnest_in_process, serving
+from support.commands import harnest, harnest_in_process, serving
 from support.model_server import ModelServer, call
 from support.postgres import shared_postgres
 from support.projects import write_project
 from support.tasks import EVERY_SECOND
+from support.waiting import eventually
 
 FILES = {
     "lib/notes.py": """

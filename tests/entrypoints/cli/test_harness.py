@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.commands import is_running
 from support.harness import (
     PYTHON,
     STATUS,
@@ -20,12 +21,11 @@ from support.harness import (
     builds,
     clean_environment,
     derives,
-    is_running,
     judges,
     shop,
-    wait_until,
 )
 from support.model_server import ModelServer, Reply, call
+from support.waiting import eventually
 
 SCRIPTS = Path(sys.executable).parent
 RUN = ("run", "--spec", "specs/cart.md")
@@ -110,7 +110,7 @@ def test_an_interrupted_run_gives_the_tree_back_and_can_be_continued(tmp_path):
     waits = call("run_command", command="echo $$ > pages/pid; exec sleep 600")
     with ModelServer(*derives(), *UNFINISHED, waits, *derives(), *builds(), *judges()) as server:
         process = start(repo, *RUN, "--json", server=server)
-        pid = wait_until(lambda: (file := repo.root / "pages/pid").exists() and file.read_text().strip())
+        pid = eventually(lambda: (file := repo.root / "pages/pid").exists() and file.read_text().strip())
         process.send_signal(signal.SIGINT)
         stdout, stderr = process.communicate()
 
@@ -137,12 +137,12 @@ def test_no_server_outlives_a_run_that_is_ended_while_judging(tmp_path, number):
     steps = [*derives(), *builds(), Reply(delay=600)]
     with ModelServer(*steps) as server:
         process = start(repo, *RUN, server=server)
-        wait_until(lambda: len(server.requests) == len(steps))
+        eventually(lambda: len(server.requests) == len(steps))
         process.send_signal(number)
         process.communicate()
 
     pid = re.search(r"pid (\d+)", repo.latest().text("attempt-1/serve.txt"))[1]
-    wait_until(lambda: not is_running(pid))
+    eventually(lambda: not is_running(pid))
     if number == signal.SIGKILL:
         assert harness(repo, "report").stdout.startswith("UNFINISHED")
         assert "The last run was killed" in harness(repo, "run", "--spec", "missing.md").stdout
@@ -154,14 +154,14 @@ def test_a_second_signal_quits_at_once(tmp_path):
     repo = shop(tmp_path, install=stubborn)
     with ModelServer() as server:
         process = start(repo, *RUN, server=server)
-        pid = wait_until(lambda: (file := repo.root / ".harness/pid").exists() and file.read_text().strip())
+        pid = eventually(lambda: (file := repo.root / ".harness/pid").exists() and file.read_text().strip())
         process.send_signal(signal.SIGINT)
-        wait_until((repo.root / ".harness/asked").exists)
+        eventually((repo.root / ".harness/asked").exists)
         process.send_signal(signal.SIGINT)
         process.communicate()
 
     assert process.returncode == 130 and not (repo.latest().folder / "result.json").exists()
-    wait_until(lambda: not is_running(pid))
+    eventually(lambda: not is_running(pid))
 
 
 def test_an_interrupt_at_the_review_builds_nothing(tmp_path):

@@ -10,7 +10,8 @@ from a2a.helpers import get_data_parts, get_message_text, new_data_part
 from a2a.utils import errors
 
 from support.protocols import PNG
-from support.served import calling, until
+from support.served import calling
+from support.waiting import eventually
 
 State = types.TaskState
 
@@ -165,9 +166,9 @@ def test_a_blocking_send_is_cancelled_when_its_caller_leaves(any_server):
             sending = asyncio.create_task(
                 send(client, calling("block", name="a2a-left"), context_id="a2a-left")
             )
-            await asyncio.to_thread(until, lambda: "a2a-left" in any_server.marks())
+            await asyncio.to_thread(eventually, lambda: "a2a-left" in any_server.marks())
             sending.cancel()
 
     asyncio.run(main())
-    until(lambda: not any_server.http.get("/sessions/a2a-left").json()["metadata"].get("openResponseId"))
+    eventually(lambda: not any_server.http.get("/sessions/a2a-left").json()["metadata"].get("openResponseId"))
     any_server.release("a2a-left")

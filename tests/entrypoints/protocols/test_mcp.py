@@ -10,7 +10,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from support.projects import CONFIG
 from support.protocols import PNG_URL
-from support.served import calling, project, until
+from support.served import calling, project
+from support.waiting import eventually
 
 
 def over_http(server, key="key-ana", **options):
@@ -144,10 +145,10 @@ def test_a_call_that_is_given_up_cancels_its_turn(any_server, mode):
             call = asyncio.create_task(
                 client.call_tool("sample", {"message": calling("block", name=name), "sessionId": name})
             )
-            await asyncio.to_thread(until, lambda: name in any_server.marks())
+            await asyncio.to_thread(eventually, lambda: name in any_server.marks())
             assert any_server.client("key-ben").get(f"/sessions/{name}").status_code == 404
             call.cancel()
 
     asyncio.run(main())
-    until(lambda: not any_server.http.get(f"/sessions/{name}").json()["metadata"].get("openResponseId"))
+    eventually(lambda: not any_server.http.get(f"/sessions/{name}").json()["metadata"].get("openResponseId"))
     any_server.release(name)

@@ -23,9 +23,10 @@ from support.commands import harnest_in_process
 from support.model_server import ModelServer
 from support.projects import CONFIG, FRAMEWORKS, agent_container, write_project
 from support.protocols import ALL_ON, PNG_URL, served
-from support.served import calling, until
+from support.served import calling
 from support.sources import source
 from support.stores import in_event_loop
+from support.waiting import eventually
 
 HEADERS = {"A2A-Version": "1.0", "Accept": "application/json, text/event-stream"}
 
@@ -102,7 +103,7 @@ def test_each_finishes_its_stream_when_the_server_is_told_to_stop(tmp_path, mode
         replies = [
             pool.submit(server.http.post, path, json=body, headers=HEADERS) for path, body in bodies.items()
         ]
-        until(lambda: server.marks().count("stop") == len(bodies))
+        eventually(lambda: server.marks().count("stop") == len(bodies))
         server.process.send_signal(signal.SIGTERM)
         with pytest.raises(subprocess.TimeoutExpired):  # The SDKs' streams look for a stop twice a second.
             server.process.wait(1.2)

@@ -4,7 +4,8 @@ import openai
 import pytest
 
 from support.protocols import PNG_URL
-from support.served import calling, until
+from support.served import calling
+from support.waiting import eventually
 
 
 class Chat:
@@ -59,7 +60,7 @@ def test_a_session_is_kept_only_if_it_is_asked_for(any_server):
     before = sessions(any_server, "key-ben")
     whole = create(model="sample", messages=[{"role": "user", "content": "hi"}], temperature=0)
     assert (whole.choices[0].message.content, whole.choices[0].finish_reason) == ("You said: hi", "stop")
-    until(lambda: sessions(any_server, "key-ben") == before)
+    eventually(lambda: sessions(any_server, "key-ben") == before)
 
     for text in ("one", "recall"):
         kept = create(
@@ -91,8 +92,8 @@ def test_leaving_a_stream_cancels_its_turn(any_server):
         model="sample", messages=messages, stream=True, extra_headers={"X-Session-Id": "left"}
     ) as stream:
         response_id = next(stream).id
-        until(lambda: "openai" in any_server.marks())
-    until(lambda: any_server.poll("left", response_id)["status"] == "cancelled")
+        eventually(lambda: "openai" in any_server.marks())
+    eventually(lambda: any_server.poll("left", response_id)["status"] == "cancelled")
     any_server.release("openai")
 
 

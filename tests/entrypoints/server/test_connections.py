@@ -12,7 +12,8 @@ from harnest.domain.errors import HarnestError
 from harnest.domain.turn.record import TurnRecord
 from harnest.entrypoints.server import protocol, replies
 from harnest.entrypoints.server.listener import listen
-from support.stores import eventually, in_event_loop
+from support.stores import in_event_loop
+from support.waiting import until
 
 
 def test_a_busy_port_is_named():
@@ -75,7 +76,7 @@ async def test_a_silent_stream_sends_heartbeats(monkeypatch):
         return bodies.count(b": keep-alive\n\n") >= 2
 
     async def leave_after_two():
-        await eventually(beating)
+        await until(beating)
         return {"type": "http.disconnect"}
 
     await replies.run_reply(start)({}, leave_after_two, send)

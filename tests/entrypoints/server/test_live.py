@@ -4,7 +4,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from support.live import opened
-from support.served import calling, until
+from support.served import calling
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_a_running_response_is_stopped(any_server, live, how):
     else:
         live.send("response.create", input=1 if how == "bad frame" else "hello")
         live.until("error")
-    until(lambda: any_server.poll(live.session, response_id)["status"] == "cancelled")
+    eventually(lambda: any_server.poll(live.session, response_id)["status"] == "cancelled")
     if how != "close":
         live.send("response.create", input="hello")
         assert live.until("response.completed")[-1]["outputText"] == "You said: hello"

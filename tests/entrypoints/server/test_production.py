@@ -12,7 +12,8 @@ import pytest
 from harnest.domain.turn.record import OUTCOME_UNKNOWN
 from support.live import opened
 from support.postgres import postgres_server, shared_postgres
-from support.served import PATIENCE, Served, calling, frames, project, until
+from support.served import PATIENCE, Served, calling, frames, project
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_kills_under_load_lose_no_acknowledged_turn(tmp_path, model, threads, fr
             sessions = [server.session() for _ in range(4)]
             acknowledged |= {session: [] for session in sessions}
             loads = [threads.submit(load, session) for session in sessions]
-            until(all_have_spoken)
+            eventually(all_have_spoken)
             server.kill()
             for ended in loads:
                 ended.result()
@@ -73,7 +74,7 @@ def test_two_replicas_and_the_death_of_one(tmp_path, model, threads, framework):
         )
         busy = one.session()
         threads.submit(one.ask, calling("block", name="charge"), busy)
-        until(lambda: "charge" in one.marks())
+        eventually(lambda: "charge" in one.marks())
         one.kill()
 
         def approve(waiting):
@@ -97,13 +98,13 @@ def test_sigterm_lets_turns_finish_then_interrupts_the_rest(tmp_path, model, thr
         stuck = threads.submit(server.ask, calling("block", name="stuck"), session, stream=True)
         live.send("connect")
         live.send("response.create", input=calling("block", name="socket"))
-        until(lambda: len(server.marks()) == 3)
+        eventually(lambda: len(server.marks()) == 3)
         with socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE) as late:
             head = "POST /responses HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
             late.sendall(f"{head}content-length: 15\r\nexpect: 100-continue\r\n\r\n".encode())
             assert b"100 Continue" in late.recv(1024)
             server.process.send_signal(signal.SIGTERM)
-            until(lambda: not server.answers())
+            eventually(lambda: not server.answers())
             late.sendall(b'{"input": "hi"}')
             assert late.recv(1024).startswith(b"HTTP/1.1 200")
         for name in ("quick", "socket"):
@@ -131,7 +132,7 @@ def test_capacity_timeout_and_a_lost_database(tmp_path, model, threads):
 
         session = server.session()
         slow = threads.submit(server.ask, calling("block", name="slow"), session)
-        until(server.marks)
+        eventually(server.marks)
         full = server.ask("hello")
         assert (full.status_code, full.headers["retry-after"], full.json()) == (
             503,
@@ -142,7 +143,7 @@ def test_capacity_timeout_and_a_lost_database(tmp_path, model, threads):
         assert (slow.result().status_code, slow.result().json()["detail"]) == (504, "Response timed out")
 
         cut_off = threads.submit(server.ask, calling("block", name="cut"), session)
-        until(lambda: "cut" in server.marks())
+        eventually(lambda: "cut" in server.marks())
         postgres.stop()
         server.release("cut")
         for reply in (cut_off.result(), server.ask("hello", session), server.http.get("/readyz")):

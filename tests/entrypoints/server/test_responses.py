@@ -7,7 +7,8 @@ import uuid
 import pytest
 
 from harnest.domain.turn.record import OUTCOME_UNKNOWN
-from support.served import calling, frames, until
+from support.served import calling, frames
+from support.waiting import eventually
 
 
 def unique():
@@ -98,14 +99,14 @@ def test_stopping_in_the_middle_of_a_tool_leaves_a_usable_session(server, how):
     with server.http.stream("POST", "/responses", json=request) as stream:
         lines = stream.iter_lines()
         response_id = json.loads(next(line for line in lines if line.startswith("data:"))[5:])["responseId"]
-        until(lambda: name in server.marks())
+        eventually(lambda: name in server.marks())
         assert server.http.get("/healthz").json() == {"status": "ok"}
         assert server.poll(session, response_id)["status"] == "in_progress"
         if how == "cancel":
             assert server.http.post(f"/responses/{response_id}/cancel").json()["status"] == "cancelled"
             ending = json.loads([line for line in lines if line][-1][5:])
             assert (ending["type"], ending["status"]) == ("response.completed", "cancelled")
-    until(lambda: server.poll(session, response_id)["status"] == "cancelled")
+    eventually(lambda: server.poll(session, response_id)["status"] == "cancelled")
     assert server.ask("hello", session).json()["status"] == "completed"
     assert server.messages(session)[2]["content"] == OUTCOME_UNKNOWN
     server.release(name)

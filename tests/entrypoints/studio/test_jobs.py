@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from support.commands import eventually, harnest, is_running
+from support.commands import harnest, is_running
 from support.projects import write_project
 from support.studio import studio, studio_command
+from support.waiting import eventually
 
 # It runs when the agent is imported, so that these tests need not wait for a framework.
 SLEEPER = "import os, time\nprint('pid', os.getpid(), flush=True)\ntime.sleep(600)\n"
