@@ -38,6 +38,7 @@ class LangGraphNative:
         }
         modes: Any = ["values", "updates", *(["messages"] if run.live and self._streams_tokens else [])]
         state: Any = None
+        data: Any
         seen = set(_messages((await graph.aget_state(config)).values))
         earlier = [] if seen else [_with_id(translation.to_native(message)) for message in run.earlier]
         seen |= {message.id for message in earlier}
