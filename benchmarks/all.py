@@ -25,6 +25,7 @@ NAMES = (
     "connectors",
     "large_project",
     "studio",
+    "playground",
     "tasks",
 )
 CHARTED = NAMES[:4]

@@ -21,7 +21,8 @@ def test_an_example_passes_its_own_tests(tmp_path, name, framework):
     config.write_text(re.sub(r"name: (adk|langgraph)", f"name: {framework}", config.read_text()))
 
     command = [sys.executable, "-m", "harnest", "--python", sys.executable, "test", project, "--smoke"]
+    command += ["--evals"] if (project / "evals").is_dir() else []
     done = subprocess.run(command, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert " passed" in done.stdout
+    assert " passed" in done.stdout + done.stderr

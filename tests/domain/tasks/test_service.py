@@ -11,6 +11,7 @@ from harnest.domain.application.invocation import Scope
 from harnest.domain.errors import HarnestError
 from harnest.domain.turn.record import SessionState
 from harnest.entrypoints.containers.agent import running
+from harnest.entrypoints.containers.evals import scratch_conversations
 from harnest.store import MemoryStore
 from harnest.task import TaskCancelledError, TaskFailedError, TaskNotFoundError, TaskUnavailableError
 from support.model_server import ModelServer
@@ -65,6 +66,17 @@ def as_user(container, user):
         approve=None,
     )
     return container.runtime().invocation(scope)
+
+
+def test_evals_inside_a_server_cannot_reach_its_queue(tmp_path):
+    async def scenario():
+        async with started(tmp_path) as (container, work), as_user(container, "ana"):
+            async with scratch_conversations(container):
+                with pytest.raises(TaskUnavailableError, match="real queue"):
+                    await work.defer()
+            assert await (await work.defer()).result()
+
+    asyncio.run(scenario())
 
 
 def test_a_task_and_its_key_and_its_handle_belong_to_one_user(tmp_path):

@@ -1,12 +1,13 @@
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from harnest.adapters.stores.selection import open_store
 from harnest.domain.conversation.databases import MemoryStore
 from harnest.domain.conversation.limits import Limits
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.recordings.tapes import Tapes
+from harnest.domain.tasks.current import sparing_the_queue
 from harnest.entrypoints.containers import containers, providers, singleton
 from harnest.entrypoints.containers.agent import AgentContainer
 
@@ -34,11 +35,13 @@ class EvalsContainer(containers.DeclarativeContainer):
 
 @asynccontextmanager
 async def scratch_conversations(agent: AgentContainer) -> AsyncIterator[Conversations]:
-    """The running application on a store of its own, so that a server's sessions are untouched."""
+    """The running application on a store of its own, so that a server's data is untouched."""
     # A run enforces its own limits; these only stay out of its way.
     limits = Limits(timeout=DAY, lease=DAY, capacity=sys.maxsize)
     async with (
         open_store(MemoryStore(), agent.plan().name) as store,
         Conversations(agent.runtime(), store, limits) as conversations,
     ):
-        yield conversations
+        # A process has one queue, and it is a throw-away one only if the whole database is.
+        with nullcontext() if agent.database.overridden else sparing_the_queue():
+            yield conversations
