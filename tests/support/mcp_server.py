@@ -9,8 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.waiting import eventually
-
 SCRIPT = __file__
 
 
@@ -86,6 +84,8 @@ class HttpServer:
         self.url = f"http://127.0.0.1:{self._address[1]}/{'sse' if transport == 'sse' else 'mcp'}"
 
     def start(self):
+        from support.waiting import eventually  # Not above: run as a script, this file has no package.
+
         self._process = subprocess.Popen(self._command)
         eventually(self._is_listening)
 
