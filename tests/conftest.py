@@ -1,4 +1,3 @@
-import logging
 import os
 
 import pytest
@@ -9,15 +8,6 @@ for name in list(os.environ):
         ("HARNEST_", "HARNESS_", "HEDERA_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "LANGSMITH_", "OTEL_")
     ):
         del os.environ[name]
-
-
-@pytest.fixture(autouse=True)
-def _log_levels_restored():
-    """Code under test configures logging for its whole process, which later tests share."""
-    levels = {logger: logger.level for logger in (logging.getLogger(), logging.getLogger("harnest"))}
-    yield
-    for logger, level in levels.items():
-        logger.setLevel(level)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -40,10 +40,13 @@ def main(
 ) -> None:
     """With no message, it chats until the input ends."""
     files = [_attachment(Path(path)) for path in attach]
-    # A failed turn is told in full below; its log line would say the same as JSON.
-    logging.getLogger("harnest.conversation").disabled = True
-    with results_only() as results:
-        asyncio.run(_converse(container, OUTPUTS[output](results), message, session, files))
+    failures = logging.getLogger("harnest.conversation")
+    failures.disabled = True  # A failed turn is told in full below; its log line would say the same.
+    try:
+        with results_only() as results:
+            asyncio.run(_converse(container, OUTPUTS[output](results), message, session, files))
+    finally:
+        failures.disabled = False  # An embedding program goes on after this.
 
 
 def _attachment(path: Path) -> Attachment:
