@@ -8,11 +8,12 @@ import sys
 import httpx
 import pytest
 
-from support.commands import DEADLINE, eventually, serving
+from support.commands import DEADLINE, serving
 from support.evals import turn
 from support.model_server import ModelServer
 from support.projects import CONFIG
 from support.served import Served, calling, obedient, project
+from support.waiting import eventually
 
 PRIVATE = {
     "/_harnest/traces": "GET",

@@ -57,7 +57,7 @@ class Exchange:
                 {},
                 record.transport,
             )
-            await screen_history(self._turn, self._invocation.hook_context(), request)
+            await screen_history(self._turn, self._invocation, request)
             flow = await self._invocation.chain(lifecycle.agent.before, request, InvocationRequest)
             if flow.finished:
                 finished = self._as_result(flow.value)

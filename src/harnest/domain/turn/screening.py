@@ -7,19 +7,20 @@ whatever a hook had redacted or refused would reach the model one turn later.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from harnest.domain.application.invocation import Invocation
 from harnest.domain.authoring import lifecycle
-from harnest.domain.authoring.hooks import HookContext, InvocationRequest
+from harnest.domain.authoring.hooks import InvocationRequest
 from harnest.domain.authoring.values import as_text, json_value
 from harnest.domain.turn.record import Entry
 from harnest.domain.turn.turn import Turn
 
 
-async def screen_history(turn: Turn, context: HookContext, latest: InvocationRequest) -> None:
+async def screen_history(turn: Turn, invocation: Invocation, latest: InvocationRequest) -> None:
     verdicts = turn.session.screened
     for entry in turn.history:
         if entry.from_client and entry.message.role == "user" and entry.id not in verdicts:
             request = replace(latest, input=entry.message.text, state_delta={}, from_history=True)
-            flow = await turn.hooks.chain(lifecycle.agent.before, context, request, InvocationRequest)
+            flow = await invocation.chain(lifecycle.agent.before, request, InvocationRequest)
             verdicts[entry.id] = None if flow.finished else as_text(json_value(flow.value.input))
 
 
