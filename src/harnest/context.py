@@ -20,6 +20,7 @@ from harnest.domain.authoring.invocation import (
     current_invocation,
 )
 from harnest.domain.authoring.lifecycle import provider
+from harnest.domain.unbuilt import unbuilt_names
 
 if TYPE_CHECKING:
     from harnest.domain.tasks.agent import TaskAgent
@@ -72,4 +73,4 @@ def __getattr__(name: str) -> Any:
             return task_agent
         case _ if name in AgentContext.__dataclass_fields__:
             return getattr(current(), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return unbuilt_names(__name__, "assets", "memory")(name)

@@ -21,6 +21,7 @@ from harnest.domain.authoring.lifecycle import (
     storage,
     tool,
 )
+from harnest.domain.unbuilt import unbuilt_names
 
 __all__ = [
     "DROP_EVENT",
@@ -45,7 +46,5 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     if name in ("adk_plugin", "langgraph_middleware"):
-        raise AttributeError(f"lifecycle.{name} is spelled lifecycle.framework_extension")
-    if name in ("session", "skills", "telemetry_exporter"):
-        raise AttributeError(f"lifecycle.{name} is not built in this release of Harnest")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise ImportError(f"lifecycle.{name} is spelled lifecycle.framework_extension")
+    return unbuilt_names(__name__, "session", "skills", "telemetry_exporter")(name)

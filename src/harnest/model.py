@@ -10,6 +10,7 @@ from harnest.domain.authoring.model import ModelConnector
 from harnest.domain.models.deferred import DeferredModel
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import Model, ModelError, Models
+from harnest.domain.unbuilt import unbuilt_names
 
 __all__ = [
     "LiteLLMModel",
@@ -23,6 +24,8 @@ __all__ = [
     "Usage",
     "resolve_model",
 ]
+
+__getattr__ = unbuilt_names(__name__, "LiteLLMLifecycle")
 
 
 class LiteLLMModel(_declared.LiteLLMModel):

@@ -1,5 +1,8 @@
 """Structured output."""
 
 from harnest.domain.authoring.output import StructuredOutputError
+from harnest.domain.unbuilt import unbuilt_names
 
 __all__ = ["StructuredOutputError"]
+
+__getattr__ = unbuilt_names(__name__, "FrameworkMetadata")

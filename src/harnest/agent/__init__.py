@@ -5,6 +5,7 @@ from pathlib import Path
 from harnest.domain.authoring.agent import Agent
 from harnest.domain.authoring.hooks import ToolCallRequest
 from harnest.domain.authoring.tool import ClientToolError, client_tool, tool
+from harnest.domain.unbuilt import unbuilt_names
 
 __all__ = [
     "Agent",
@@ -17,6 +18,8 @@ __all__ = [
 ]
 
 AgentDefinition = Agent
+
+__getattr__ = unbuilt_names(__name__, "AgentRuntimePrincipal", "SubAgent", "client_input")
 
 
 def instruction_file(anchor: str | Path, relative_path: str = "instructions.md") -> str:

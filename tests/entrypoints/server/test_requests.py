@@ -161,6 +161,12 @@ def test_other_sites_cannot_reach_a_loopback_server(http, headers, status):
     assert http.get("/sessions", headers=headers).status_code == status
 
 
+def test_routes_that_are_not_built_say_so(http):
+    for reply in (http.post("/sessions/s/assets"), http.get("/sessions/s/assets/a"), http.post("/run_sse")):
+        assert reply.status_code == 501
+        assert "is not built" in reply.json()["detail"]
+
+
 def test_the_agent_describes_itself(http):
     assert http.head("/healthz").status_code == 200
     agent = http.get("/agent").json()
@@ -173,6 +179,8 @@ def test_the_agent_describes_itself(http):
             "responseStatus": "/responses/{responseId}",
             "sessions": "/sessions",
             "sessionMessages": "/sessions/{sessionId}/messages",
+            "assets": "/sessions/{sessionId}/assets",
+            "asset": "/sessions/{sessionId}/assets/{assetId}",
             "approvals": "/approvals/{approvalId}",
             "clientTools": "/client-tools/{requestId}",
             "live": "/live",

@@ -7,6 +7,8 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
+from harnest.domain import unbuilt
+
 PRIVATE_PREFIX = "_harnest_project__"
 MOUNTED_FOLDERS = ("lib", "models", "tasks")
 
@@ -76,6 +78,8 @@ class AuthoredImporter:
         return module
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name in unbuilt.MODULES:
+            raise ImportError(unbuilt.not_built(name), name=name)
         if not self._owns(name):
             return None
         if name in self._packages:

@@ -1,10 +1,11 @@
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from harnest.domain.authoring.checks import require_name, require_schema
+from harnest.domain.unbuilt import refuse_unbuilt
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,23 @@ class Agent:
     sandboxes: Sequence[str] = ()
     max_model_calls: int = 100
     """In one turn. It stops a model that calls tools for ever."""
+    token_policy: None = field(default=None, kw_only=True, repr=False)
+    skill_selection: None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         require_name("Agent name", self.name)
+        refuse_unbuilt(token_policy=self.token_policy, skill_selection=self.skill_selection)
         if self.model is None or (isinstance(self.model, str) and not self.model.strip()):
             raise ValueError(f"Agent {self.name!r} needs a model")
         if self.history not in ("session", "turn"):
             raise ValueError(f"history must be 'session' or 'turn', not {self.history!r}")
         require_schema("input_schema", self.input_schema)
         require_schema("output_schema", self.output_schema)
-        for field in ("tools", "subagents", "mcp", "sandboxes"):
-            values = getattr(self, field)
+        for name in ("tools", "subagents", "mcp", "sandboxes"):
+            values = getattr(self, name)
             if isinstance(values, str) or not isinstance(values, Sequence):
-                raise TypeError(f"{field} must be a list, not {type(values).__name__}")
-            object.__setattr__(self, field, tuple(values))
+                raise TypeError(f"{name} must be a list, not {type(values).__name__}")
+            object.__setattr__(self, name, tuple(values))
 
     @staticmethod
     def advanced(

@@ -20,10 +20,3 @@ def require_schema(what: str, schema: object) -> None:
 def require_timeout(seconds: float) -> None:
     if not 0 < seconds <= MAX_WAIT_SECONDS:
         raise ValueError(f"timeout_seconds must be above 0 and at most a year, not {seconds}")
-
-
-def refuse_unbuilt(**options: object) -> None:
-    """Ignoring an option would leave its author believing in something that does not happen."""
-    for name, value in options.items():
-        if value:
-            raise NotImplementedError(f"{name}={value} is not built in this release of Harnest")

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
+from harnest.domain.unbuilt import UnbuiltAttribute
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -66,6 +68,10 @@ class _AgentInterception(Interception):
     on_event = Role("agent.on_event", "lifecycle.agent")
 
 
+class _HttpInterception(Interception):
+    scope = UnbuiltAttribute("lifecycle.http.scope")
+
+
 CUSTOM_STORAGE = Role("storage.custom", "storage.custom")
 PROVIDER = Role("context.provider", "context.resources")
 
@@ -76,13 +82,15 @@ class _Storage:
     tasks = Role("storage.tasks", "storage.tasks", single=True)
     cron = Role("storage.cron", "storage.cron", single=True)
     custom = staticmethod(_named(CUSTOM_STORAGE))
+    assets = UnbuiltAttribute("lifecycle.storage.assets")
+    memory = UnbuiltAttribute("lifecycle.storage.memory")
 
 
 agent = _AgentInterception("agent")
 model = Interception("model")
 tool = Interception("tool")
 mcp = Interception("mcp")
-http = Interception("http")
+http = _HttpInterception("http")
 storage = _Storage()
 authenticate = Role("authenticate", "lifecycle.http")
 resource = Role("resource", "context.resources")

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from harnest.domain.compilation.plan import PluginServer
+from harnest.domain.unbuilt import UnbuiltAttribute, not_built
 
 Pairs = tuple[tuple[str, str], ...]
 LONGEST_TOOL_NAME = 64
 NOT_IN_A_TOOL_NAME = re.compile(r"[^A-Za-z0-9_-]")
-UNSUPPORTED = (
+UNBUILT_OPTIONS = (
     "resources",
     "prompts",
     "max_content_bytes",
@@ -114,6 +115,8 @@ class MCPClient:
         """The protocol's older HTTP transport."""
         return cls(_remote("sse", url, headers, sse_read_timeout_seconds), **_supported(options))
 
+    from_openapi = UnbuiltAttribute("MCPClient.from_openapi")
+
     def allows(self, remote_name: str) -> bool:
         return self.tools is None or remote_name in self.tools
 
@@ -162,8 +165,6 @@ def _pairs(what: str, values: Mapping[str, str] | None) -> Pairs:
 
 
 def _supported(options: Options) -> dict[str, Any]:
-    if name := next((name for name in options if name in UNSUPPORTED), None):
-        raise ValueError(
-            f"MCPClient({name}=...) is not supported. The options are tools, prefix and timeout_seconds"
-        )
+    if name := next((name for name in options if name in UNBUILT_OPTIONS), None):
+        raise ValueError(not_built(f"MCPClient({name}=...)"))
     return dict(options)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from harnest.domain.unbuilt import not_built
+
 
 class ModelConnector:
     """Subclass this to hand the framework a model object of your own, made only when it is needed."""
@@ -27,7 +29,7 @@ class LiteLLMModel(ModelConnector):
         if not (isinstance(model, str) and model.strip()):
             raise ValueError("model must be a name such as 'openai/gpt-5'")
         if lifecycle is not None:
-            raise ValueError("lifecycle= is not supported. Use @lifecycle.model.before and .after hooks")
+            raise ValueError(f"{not_built('lifecycle=')}. Use @lifecycle.model.before and .after hooks")
         if thinking is not None:
             if not isinstance(thinking, bool):
                 raise TypeError("thinking must be True, False or None")

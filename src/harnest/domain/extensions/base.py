@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, NoReturn, TypeVar, cast
 from harnest.domain.authoring.invocation import ContextUnavailableError, current_invocation
 from harnest.domain.authoring.lease import Lessor, usable
 from harnest.domain.authoring.logs import get_logger
+from harnest.domain.unbuilt import not_built
 
 audit = get_logger("audit")
 
@@ -83,7 +84,7 @@ class ExtensionStartContext:
 
 
 def _no_continuations(name: str) -> NoReturn:
-    raise NotImplementedError(f"The extension {name!r} needs continuations, which this Harnest does not have")
+    raise NotImplementedError(not_built(f"`continuations`, which the extension {name!r} needs,"))
 
 
 ContextT = TypeVar("ContextT", bound=ExtensionContext)

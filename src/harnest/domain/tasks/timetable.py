@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from harnest.domain.errors import HarnestError, did_you_mean
 
-PER_USER_SCHEDULES = "schedules that users make at run time are not built in this release of Harnest"
 LEAP_YEAR = 2000
 _ITEM = re.compile(r"(\*|(?P<first>\w{1,9})(-(?P<last>\w{1,9}))?)(/(?P<step>\d{1,2}))?", re.ASCII)
 

@@ -73,10 +73,10 @@ def add_cron(
     \b
     harnest add cron digest --schedule "0 9 * * mon-fri" --timezone Europe/Paris
     """
-    from harnest.domain.tasks.timetable import PER_USER_SCHEDULES
+    from harnest.domain.unbuilt import not_built
 
     if dynamic:
-        raise click.UsageError(f"--dynamic: {PER_USER_SCHEDULES}")
+        raise click.UsageError(not_built("--dynamic, a schedule that users make at run time,"))
     apply_and_list(app, root, app.container.scaffolds().cron(root, name, schedule, timezone))
 
 

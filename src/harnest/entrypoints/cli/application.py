@@ -75,6 +75,17 @@ def _use_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
+def _explained(error: click.ClickException) -> click.ClickException:
+    """A command or option that is not built is no slip of the keyboard."""
+    from harnest.domain.unbuilt import COMMAND_LINES, not_built
+
+    if not (isinstance(error, click.NoSuchCommand | click.NoSuchOption) and error.ctx):
+        return error
+    unknown = error.command_name if isinstance(error, click.NoSuchCommand) else error.option_name
+    line = " ".join([*error.ctx.command_path.split()[1:], unknown])
+    return click.UsageError(not_built(f"`{line}`"), error.ctx) if line in COMMAND_LINES else error
+
+
 def run_command_line(command: click.Command, program: str = "harnest", obj: object = None) -> NoReturn:
     """Exit with 0 on success, 1 if the work ran and failed, 2 if it could not run, 130 on an interrupt."""
     _use_utf8()
@@ -87,7 +98,7 @@ def run_command_line(command: click.Command, program: str = "harnest", obj: obje
     try:
         sys.exit(command.main(prog_name=program, standalone_mode=False, obj=obj))
     except click.ClickException as error:
-        error.show()
+        _explained(error).show()
         sys.exit(2)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)

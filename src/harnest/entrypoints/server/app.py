@@ -12,17 +12,20 @@ from harnest.domain.authoring import lifecycle
 from harnest.domain.conversation.identity import Authenticator
 from harnest.domain.conversation.settings import ServerSettings
 from harnest.domain.errors import HarnestError
+from harnest.domain.unbuilt import not_built
 from harnest.entrypoints.protocols.mounting import Protocols
 from harnest.entrypoints.server.authored import AuthoredRoutes, pass_on
 from harnest.entrypoints.server.discovery import discovery_routes, docs_routes
 from harnest.entrypoints.server.gate import Destination, Gate
 from harnest.entrypoints.server.invoker import AgentInvoker
-from harnest.entrypoints.server.replies import error_reply
-from harnest.entrypoints.server.routes import response_routes, session_routes
+from harnest.entrypoints.server.replies import error_reply, json_reply
+from harnest.entrypoints.server.routes import asset_routes, response_routes, session_routes
 from harnest.entrypoints.server.wire import Json
 
 if TYPE_CHECKING:
     from harnest.entrypoints.containers.agent import AgentContainer
+
+NATIVE_ADK_PATHS = ("/run", "/run_sse")
 
 
 def create_app(
@@ -36,9 +39,7 @@ def create_app(
     """
     application, conversations = container.application(), container.conversations()
     if settings.agent_principal == "required":
-        raise HarnestError(
-            "server.agentPrincipal: runtime grants are not built in this release. Use optional."
-        )
+        raise HarnestError(f"{not_built('server.agentPrincipal: required')}. Use optional.")
     checks = [hook.function for hook in application.hooks[lifecycle.authenticate]]
     authenticator = Authenticator(checks, container.environment())
     authenticator.check_enough_for(settings)
@@ -53,6 +54,7 @@ def create_app(
     handlers: list[ControllerRouterHandler] = [
         *discovery_routes(application, conversations, settings, protocols.card_for),
         *session_routes(conversations.sessions, tool_activity=application.output_policy.tool_activity),
+        *asset_routes(),
         *response_routes(conversations),
         *(docs_routes(describe) if settings.openapi else ()),
         *protocols.routes,
@@ -79,6 +81,9 @@ def create_app(
                 1
             ]
         except HTTPException:
+            if scope["path"] in NATIVE_ADK_PATHS and not authored.fastapi:
+                detail = f"{not_built('The native ADK API')}. Use /responses"
+                return Destination(json_reply({"detail": detail}, 501), public=False)
             return Destination(authored.fastapi or litestar, public=False)
         return Destination(litestar, bool(handler.opt.get("public")), handler.opt.get("refuse", error_reply))
 

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from litestar import Request, delete, get, patch, post
+from litestar import Request, delete, get, patch, post, route
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp
@@ -11,6 +11,7 @@ from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.conversation.exchange import Response
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.conversation.sessions import Sessions
+from harnest.domain.unbuilt import not_built
 from harnest.entrypoints.server import bodies
 from harnest.entrypoints.server.replies import file_reply, json_reply, run_reply
 from harnest.entrypoints.server.wire import Json, message_json, response_json, session_json
@@ -91,6 +92,20 @@ def session_routes(sessions: Sessions, *, tool_activity: bool) -> list[HTTPRoute
         delete_session,
         list_messages,
         get_file,
+    ]
+
+
+def asset_routes() -> list[HTTPRouteHandler]:
+    """Clients look these up in /agent, and are told what to do instead."""
+
+    async def refuse() -> None:
+        advice = "Send files as parts of a response's input"
+        raise HTTPException(f"{not_built('Asset storage')}. {advice}", status_code=501)
+
+    assets = "/sessions/{sessionId:str}/assets"
+    return [
+        post(assets, endpoint="assets")(refuse),
+        route(assets + "/{assetId:str}", http_method=["GET", "HEAD", "DELETE"], endpoint="asset")(refuse),
     ]
 
 

@@ -9,6 +9,7 @@ from a2a.types import AgentCard
 from google.protobuf.json_format import ParseDict
 
 from harnest.domain.errors import HarnestError
+from harnest.domain.unbuilt import not_built
 from harnest.entrypoints.server.wire import Json
 
 BINDINGS = ("JSONRPC", "HTTP+JSON")
@@ -30,7 +31,7 @@ def interfaces_of(card: Json) -> list[Interface]:
     """Raises `HarnestError` if the card promises what is not served."""
     for name in UNBUILT:
         if card["capabilities"].get(name):
-            raise card_fault(f"capabilities.{name} is not built in this release", "Remove it")
+            raise card_fault(not_built(f"capabilities.{name}"), "Remove it")
     return [_interface(listed) for listed in _listed(card, origin="")]
 
 
