@@ -5,6 +5,7 @@ import pytest
 from harnest.adapters.importing.authored import AuthoredImporter
 from harnest.domain.unbuilt import COMMAND_LINES, MODULES
 from support.commands import harnest
+from support.projects import write_project
 
 PRELUDE = """
 from harnest import context, cron, lifecycle
@@ -25,6 +26,7 @@ from harnest.model import LiteLLMModel
         "from harnest.lifecycle import telemetry_exporter",
         "from harnest.model import LiteLLMLifecycle",
         "from harnest.structured import FrameworkMetadata",
+        "from harnest_redis import RedisStore; RedisStore('redis://')",
         "context.memory",
         "cron.pause",
         "lifecycle.http.scope",
@@ -38,7 +40,7 @@ def test_authored_code_is_told(tmp_path, line):
     (tmp_path / "agent.py").write_text(PRELUDE + line)
     importer = AuthoredImporter()
     importer.open(tmp_path)
-    with pytest.raises(Exception, match="is not built in this release"):
+    with pytest.raises(Exception, match="not built in this release"):
         importer.module("agent.py")
 
 
@@ -51,3 +53,15 @@ def test_the_command_line_is_told(line):
 
 def test_a_slip_of_the_keyboard_still_gets_a_suggestion():
     assert "Did you mean" in harnest("init", "--minimol").stderr
+
+
+def test_check_is_told(tmp_path):
+    files = {"channels/slack.py": "def binding(): ...", "channels/mine.py": "NAMES = []"}
+    write_project(tmp_path, files=files)
+    said = harnest("check", tmp_path).stdout
+    assert "channels/slack.py: a chat binding is not built" in said
+    assert "mine.py" not in said
+
+    config = tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("spec:\n", "spec:\n  evaluation: {runners: []}\n"))
+    assert "spec.evaluation: this setting is not built" in harnest("check", tmp_path).stdout

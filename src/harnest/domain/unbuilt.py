@@ -39,6 +39,8 @@ COMMAND_LINES = frozenset(
     }
 )
 
+SETTINGS = frozenset({("spec", "evaluation")})
+
 
 def not_built(feature: str) -> str:
     return f"{feature} is not built in this release of Harnest"

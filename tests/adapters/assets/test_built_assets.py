@@ -22,6 +22,7 @@ SOURCES = {
     "README.md": "",
     "src/harnest/__init__.py": "",
     "src/harnest_postgres/__init__.py": "",
+    "src/harnest_redis/__init__.py": "",
     "web/index.html": "first",
     "web/package.json": json.dumps({"name": "web", "scripts": {"build": BUILD}}),
     "web/package-lock.json": json.dumps({"name": "web", "lockfileVersion": 3, "packages": {"": {}}}),

@@ -7,7 +7,7 @@ from pathlib import Path
 import harnest
 from harnest.domain.release import VERSION
 
-PACKAGES = ("harnest", "harnest_postgres")
+PACKAGES = ("harnest", "harnest_postgres", "harnest_redis")
 # The tool finds built pages and launchers itself, and gives the agent process what it needs of them.
 LEFT_OUT = ("__pycache__", "_built")
 

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from harnest.domain.errors import did_you_mean
 from harnest.domain.parsing.source import Key, holds, uncapitalised
+from harnest.domain.unbuilt import SETTINGS, not_built
 
 _SHAPES = {
     "text": ("string_type",),
@@ -33,7 +34,9 @@ def explain(error: ValidationError, model: type[BaseModel], data: Any) -> list[E
     misspelt: set[Key] = set()
     for detail in error.errors(include_url=False):
         key = key_of(detail, data)
-        if detail["type"] == "extra_forbidden":
+        if detail["type"] == "extra_forbidden" and key in SETTINGS:
+            explanations[key] = Explanation(key, not_built("this setting"), "Remove it.")
+        elif detail["type"] == "extra_forbidden":
             known = _known_keys(model, key[:-1])
             suggestion = did_you_mean(str(key[-1]), known)
             misspelt.update((*key[:-1], name) for name in known if suggestion and repr(name) in suggestion)

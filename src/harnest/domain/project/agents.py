@@ -16,8 +16,10 @@ from harnest.domain.project.layout import (
     INSTRUCTIONS_FILE,
     join,
 )
+from harnest.domain.project.python import bindings
 from harnest.domain.project.skills import SKILL_TOOLS, skills_in
 from harnest.domain.project.tree import MAX_SOURCE_BYTES, SourceTree
+from harnest.domain.unbuilt import not_built
 
 Named = TypeVar("Named", Source, AgentPlan, SkillPlan)
 
@@ -113,8 +115,18 @@ def _check_folder_names(tree: SourceTree, folder: str) -> None:
         path = join(folder, name)
         if name == "mcp_servers" and tree.is_folder(path):
             tree.faults.add(path, "is retired", "Rename it to mcp/, where each file defines client().")
+        elif path == "channels":
+            _refuse_chat_bindings(tree, path)
         elif meant != name and tree.discoverable(path):
             tree.warn(path, "is not a folder that Harnest reads", f"Did you mean {meant}/?")
+
+
+def _refuse_chat_bindings(tree: SourceTree, folder: str) -> None:
+    for entry in tree.discoverable(folder):
+        path = join(folder, entry.name)
+        module = tree.module(path) if entry.kind == "file" and path.endswith(".py") else None
+        if module and "binding" in bindings(module):
+            tree.faults.add(path, not_built("a chat binding"), f"Remove it, or rename it to _{entry.name}.")
 
 
 def _refuse_repeats(tree: SourceTree, noun: str, items: Iterable[Named]) -> None:
