@@ -169,8 +169,8 @@ def test_a_bad_dotenv_line_is_placed_but_not_shown(tmp_path):
 
 
 def test_dotenv_may_be_a_link_or_a_virtual_environment(tmp_path):
-    linked = project(tmp_path / "a", {"../shared.env": "A=1"})
-    (linked / ".env").symlink_to("../shared.env")
+    linked = project(tmp_path / "a", {"../common.env": "A=1"})
+    (linked / ".env").symlink_to("../common.env")
 
     assert projects.variables(load(linked), {}) == {"A": "1"}
     assert projects.variables(load(project(tmp_path / "b", {".env/pyvenv.cfg": ""})), {}) == {}

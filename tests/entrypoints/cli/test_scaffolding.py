@@ -170,7 +170,6 @@ def test_evals_merge_into_one_config_and_can_be_chosen_from_a_list(root):
     assert "Updated evals/test_config.json" in result.out
     assert json.loads((root / "evals/test_config.json").read_text())["criteria"].keys() == {
         "tool_trajectory_avg_score",
-        "tool_trajectory_avg_score",
         "response_match_score",
         "brief",
     }

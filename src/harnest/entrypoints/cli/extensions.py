@@ -59,7 +59,7 @@ def install(app: Application, source: str, force: bool, root: Path) -> None:
     \b
     harnest extensions install rag
     harnest extensions install 'rag==0.1.3' --force
-    harnest extensions install ../shared/warehouse
+    harnest extensions install ../warehouse
     """
     installed = _container(app).extension_installer().install(root, source, force=force)
     plan = next(each for each in installed.project.plan.extensions if each.path == installed.path)
