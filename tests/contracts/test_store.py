@@ -261,6 +261,16 @@ async def test_purging_spares_what_is_recent_held_or_waiting(store):
 
 
 @in_event_loop
+async def test_shared_state_is_one_users_or_everyones(store):
+    async with store:
+        for user, key, value in [("ana", "user:a", 1), ("ana", "user:a", [2]), (None, "app:b", "x")]:
+            await store.share_state(user, key, value)
+
+        assert await store.shared_state("ana") == {"user:a": [2], "app:b": "x"}
+        assert await store.shared_state("bo") == {"app:b": "x"}
+
+
+@in_event_loop
 async def test_a_cancelled_write_does_not_break_the_store(store):
     async with store:
         for steps in range(12):

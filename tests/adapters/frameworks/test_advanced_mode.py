@@ -1,5 +1,7 @@
 import pytest
 
+from harnest.auth import AuthPrincipal
+from harnest.domain.conversation.exchange import TurnRequest
 from support.model_server import Failure, call
 from support.projects import FRAMEWORKS, NOTES
 from support.sources import source
@@ -177,6 +179,28 @@ def test_an_adk_confirmation_and_state_survive_a_restart(converse):
         assert [e["result"] for e in response.events if e["type"] == "tool_result"] == [{"ok": True}]
 
     converse("adk", {"agent.py": agent}, [call("pay", amount=4), "Paid"], scenario, mode="advanced")
+
+
+def test_adks_user_and_app_state_reach_beyond_the_session(converse):
+    agent = source("""
+        from google.adk.agents import LlmAgent
+
+        def count(callback_context):
+            for key in ("turns", "user:turns", "app:turns"):
+                callback_context.state[key] = callback_context.state.get(key, 0) + 1
+
+        counts = "{turns} {user:turns} {app:turns}"
+        root_agent = Agent.advanced(LlmAgent(name="counter", model=MODEL.build(), instruction=counts, before_agent_callback=count))
+    """)
+
+    async def scenario(chat):
+        for user in ("ana", "ana", "bo"):
+            await chat.conversations.respond(AuthPrincipal(user), TurnRequest(input="Hi"))
+            await chat.restart()
+
+    _, requests = converse("adk", {"agent.py": agent}, [], scenario, mode="advanced")
+
+    assert [request[0][1][:5] for request in requests] == ["1 1 1", "1 2 2", "1 1 3"]
 
 
 def test_a_langgraph_interrupt_waits_for_the_caller_with_its_own_state(converse):

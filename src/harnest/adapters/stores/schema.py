@@ -53,6 +53,13 @@ MIGRATIONS = [
         )""",
         "CREATE INDEX harnest_waits_of_turn ON harnest_waits (app, turn_id)",
         "CREATE INDEX harnest_waits_due ON harnest_waits (app, expires_at) WHERE outcome = 'pending'",
+        """CREATE TABLE harnest_shared_state (
+            app TEXT NOT NULL,
+            user_id TEXT NOT NULL,
+            key TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (app, user_id, key)
+        )""",
     ],
 ]
 

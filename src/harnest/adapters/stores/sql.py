@@ -26,6 +26,8 @@ from harnest.domain.conversation.stored import Outcome, StoredTurn
 from harnest.domain.errors import HarnestError
 from harnest.domain.turn.record import Entry, SessionState
 
+EVERY_USER = ""
+"""No user's id is empty."""
 THE_SESSION = "s.app = $1 AND s.user_id = $2 AND s.id = $3"
 STILL_HELD = "key = $1 AND fence = $2 AND holder IS NOT NULL"
 SESSIONS = "SELECT id, user_id, state, created_at, updated_at FROM harnest_sessions AS s"
@@ -212,6 +214,16 @@ class SqlStore:
             LIMIT $4"""
         rows = await self._engine.read(query, self._app, grace, time.time(), limit)
         return [(user_id, session_id) for user_id, session_id in rows]
+
+    async def shared_state(self, user_id: str) -> dict[str, Any]:
+        query = "SELECT key, value FROM harnest_shared_state WHERE app = $1 AND user_id IN ($2, $3)"
+        rows = await self._engine.read(query, self._app, user_id, EVERY_USER)
+        return {key: json.loads(value) for key, value in rows}
+
+    async def share_state(self, user_id: str | None, key: str, value: Any) -> None:
+        query = """INSERT INTO harnest_shared_state (app, user_id, key, value) VALUES ($1, $2, $3, $4)
+            ON CONFLICT (app, user_id, key) DO UPDATE SET value = excluded.value"""
+        await self._engine.write(single(query, self._app, user_id or EVERY_USER, key, json.dumps(value)))
 
     async def purge(self, *, turns_before: float, sessions_before: float | None, limit: int) -> bool:
         old_turns = """DELETE FROM harnest_turns WHERE app = $1 AND id IN (

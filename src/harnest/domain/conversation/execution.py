@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from harnest.domain.authoring.approval import ApprovalDenied, ApprovalExpired
 from harnest.domain.authoring.auth import AuthPrincipal
@@ -92,6 +92,12 @@ class Execution:
                 self.stop(_reason_for(error), error)
         if self._stopped:  # Whatever comes after a checkpoint, such as a tool, must not begin.
             raise asyncio.CancelledError
+
+    async def shared_state(self) -> dict[str, Any]:
+        return await self._store.shared_state(self.principal.user_id)
+
+    async def share_state(self, key: str, value: Any, *, with_everyone: bool) -> None:
+        await self._store.share_state(None if with_everyone else self.principal.user_id, key, value)
 
     async def hold(self, wait: Wait) -> Literal["approved", "denied", "expired"]:
         async with self._asking:  # A response can ask for one thing at a time.

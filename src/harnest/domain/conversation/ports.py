@@ -127,6 +127,12 @@ class Store(Protocol):
     async def neglected(self, *, grace: float, limit: int) -> list[tuple[str, str]]:
         """The user and id of sessions with an overdue wait, or with a lease that ran out `grace` ago."""
 
+    async def shared_state(self, user_id: str) -> dict[str, Any]:
+        """The values that belong to no one session: the user's, and everyone's."""
+
+    async def share_state(self, user_id: str | None, key: str, value: Any) -> None:
+        """Keep a value for one user, or with None for everyone."""
+
     async def purge(self, *, turns_before: float, sessions_before: float | None, limit: int) -> bool:
         """Delete up to `limit` turns that ended, and sessions last used, before then. True if more remain.
 

@@ -35,6 +35,7 @@ class NativeRun:
         self.invocation = invocation
         self.attachments = thread.attachments
         self.state = thread.turn.session.state
+        self.host = thread.turn.host
         self.input = value
         self.adapts_output = part.declared.output_adapter is not None
         self.answers: list[tuple[Question, Any]] = []

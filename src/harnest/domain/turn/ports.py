@@ -37,6 +37,11 @@ class TurnHost(Protocol):
     async def checkpoint(self) -> None:
         """Make the record and the session's state durable. Called before any tool's code runs."""
 
+    async def shared_state(self) -> dict[str, Any]:
+        """State that outlives a session, which ADK's own agents keep: this user's, and everyone's."""
+
+    async def share_state(self, key: str, value: Any, *, with_everyone: bool) -> None: ...
+
     async def hold(self, wait: Wait) -> Literal["approved", "denied", "expired"]:
         """Ask for the approval of a `request_human_approval` block, while its code waits in this process.
 

@@ -10,6 +10,7 @@ from google.adk.agents.run_config import RunConfig, StreamingMode  # type: ignor
 from google.adk.apps.app import App, ResumabilityConfig
 from google.adk.events.event import Event
 from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.sessions.state import State
 from google.genai import types
 
 from harnest.adapters.frameworks.adk import translation
@@ -49,7 +50,8 @@ class AdkNative:
             )
             for said in run.earlier
         ]
-        session = self._runner.session(run.invocation, events=history, state=deepcopy(run.state))
+        state = deepcopy(run.state) | await run.host.shared_state()
+        session = self._runner.session(run.invocation, events=history, state=state)
         config = RunConfig(
             streaming_mode=StreamingMode.SSE if run.live and self._streams else StreamingMode.NONE
         )
@@ -88,7 +90,10 @@ async def _mirror(event: Event, run: NativeRun) -> str:
         if not event.branch:  # The words of agents that run side by side would be shuffled together.
             await run.piece(event.author, reply.text)
         return ""
-    run.state.update(json_value(event.actions.state_delta))
+    for key, value in json_value(event.actions.state_delta).items():
+        run.state[key] = value
+        if key.startswith((State.USER_PREFIX, State.APP_PREFIX)):
+            await run.host.share_state(key, value, with_everyone=key.startswith(State.APP_PREFIX))
     for response in event.get_function_responses():
         if response.id not in event.actions.requested_tool_confirmations:
             await run.result(event.author, response.id, translation.tool_result(response.response))
