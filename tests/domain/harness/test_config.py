@@ -12,7 +12,7 @@ from harnest.domain.harness.config import STAGES, Config, Proposed, ShellLine, r
 from harnest.domain.harness.detection import guess_commands
 from harnest.domain.harness.manifests import scripts_named
 
-COMPILE = "-m compileall -q -x '/\\.' ."
+COMPILE = "-X pycache_prefix=.harness/bytecode -m compileall -q -x '/\\.' ."
 LINES = st.text(st.sampled_from("ab1.e: #'\"\\\n\t&-{é🙂"), min_size=1).filter(str.strip)
 
 

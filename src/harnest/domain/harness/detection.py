@@ -74,7 +74,8 @@ def _python(files: Files, folder: Path, names: set[str]) -> Guesses:
     tests = bool(names & {"tests", "test"}) or any(name.startswith("test_") for name in names)
     return {
         "install": install,
-        "build": f"{python} -m compileall -q -x '/\\.' .",
+        # Bytecode beside the source would be committed, unless the project happens to ignore it.
+        "build": f"{python} -X pycache_prefix=.harness/bytecode -m compileall -q -x '/\\.' .",
         "test": f"{python} -m pytest" if tests else None,
         "serve": _python_server(files, folder, python),
     }
