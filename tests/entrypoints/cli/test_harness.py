@@ -105,6 +105,15 @@ PASSED  2 attempts · TIME
     assert "http_request  /cart" in harness(repo, "report", repo.latest().result["branch"], "--full").stdout
 
 
+def test_the_command_to_continue_keeps_the_models_and_stays_on_one_line(tmp_path):
+    repo = shop(tmp_path)
+    repo.environment |= {"TTY_COMPATIBLE": "1", "FORCE_COLOR": "1", "COLUMNS": "50"}
+    models = ("--model", "openai/mine", "--judge-model", "openai/other")
+    with ModelServer(*derives(), *UNFINISHED) as server:
+        ran = harness(repo, *RUN, *models, "--max-attempts", "1", server=server)
+    assert " ".join(("harness", *RUN, *models, "--continue")) in ran.stdout
+
+
 def test_an_interrupted_run_gives_the_tree_back_and_can_be_continued(tmp_path):
     repo = shop(tmp_path)
     waits = call("run_command", command="echo $$ > pages/pid; exec sleep 600")
@@ -231,16 +240,24 @@ def test_the_wizard_reads_the_project_interviews_and_drafts(tmp_path):
         call("propose_commands", **commands, build={"run": "make", "cwd": "/"}),
         call("propose_commands", **commands, build={"run": "make", "note": "The default target builds."}),
         "Proposed.",
-        call("ask_questions", questions=[{"question": "Which route?", "suggestion": "/cart"}]),
+        call(
+            "ask_questions",
+            questions=[{"question": "Which route?", "suggestion": "/cart"}, {"question": "More?"}],
+        ),
         "Asked.",
         call("write_spec", markdown="# Cart\n\nIt is at /cart."),
         "Drafted.",
     ]
     with ModelServer(*steps) as server:
-        ran = harness(repo, "wizard", "Shopping Cart", typed="\nShow a cart\n\n", server=server)
+        ran = harness(
+            repo, "wizard", "Shopping Cart", "--model=openai/mine", typed="\nShow a cart\n\n\n", server=server
+        )
         assert harness(repo, "wizard", "--yes", server=server).returncode == 0
 
-    assert ran.returncode == 0 and "harness run --spec specs/shopping-cart.md" in ran.stdout
+    assert (
+        ran.returncode == 0 and "harness run --spec specs/shopping-cart.md --model openai/mine" in ran.stdout
+    )
+    assert ran.stderr.endswith("the feature do? Which route? [/cart]: More? [no preference]: ")
     assert (repo.root / "harness.yaml").read_text() == (
         "install: make deps\n# The default target builds.\nbuild: make\ntest: null\nserve: make run\n"
     )

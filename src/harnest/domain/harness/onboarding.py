@@ -38,6 +38,7 @@ QUESTIONS: dict[Stage, str] = {
     "serve": "Start the app with",
 }
 NO_TEST = "none"
+NO_ANSWER = "no preference"
 MOST_QUESTIONS = 5
 TEMPLATE = """# {title}
 
@@ -110,7 +111,7 @@ class Onboarding:
         if interview:
             questions = await wizard.prepare_questions(self.user.ask("What should the feature do?"))
             spec = await wizard.draft(
-                {q.question: self.user.ask(q.question, q.suggestion) for q in questions}
+                {q.question: self.user.ask(q.question, q.suggestion or NO_ANSWER) for q in questions}
             )
         self.files.write(root / path, f"{spec.strip()}\n".encode())
         self.render(SpecWritten(path=path, tailored=interview))

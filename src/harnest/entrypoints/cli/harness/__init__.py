@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from harnest.domain.harness.settings import DEFAULT_ATTEMPTS, DEFAULT_MODEL, RunRequest
 from harnest.entrypoints.cli.application import Application, pass_application, run_command_line
@@ -56,7 +57,7 @@ def wizard(application: Application, name: str | None, model: str, yes: bool) ->
     from harnest.entrypoints.cli.harness.terminal import TerminalUser, run_interruptibly
     from harnest.entrypoints.cli.harness.watch import Watch
 
-    with Watch(application.out) as watch:
+    with Watch(application.out, _lasting_flags()) as watch:
         onboarding = _container().onboarding(render=watch, user=TerminalUser(watch, yes=yes))
         run_interruptibly(onboarding.wizard(Path.cwd(), name, model, interview=not yes))
 
@@ -119,7 +120,7 @@ def run(
         review=review,
         carry_on=carry_on,
     )
-    with Watch(application.out) as watch:
+    with Watch(application.out, _lasting_flags()) as watch:
         render = (lambda event: application.say(event.model_dump_json())) if as_json else watch
         code = run_interruptibly(_container().harness().run(request, render, TerminalUser(watch, yes=yes)))
     click.get_current_context().exit(code)
@@ -135,6 +136,17 @@ def report(application: Application, name: str | None, full: bool) -> None:
 
     container = _container()
     show_report(application.out, container.history(container.repository(Path.cwd())).find(name), full=full)
+
+
+def _lasting_flags() -> list[str]:
+    """What a suggested command repeats, lest it call another provider or spend without a limit."""
+    context = click.get_current_context()
+    return [
+        word
+        for name in ("model", "judge_model", "max_spend")
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        for word in (f"--{name.replace('_', '-')}", str(context.params[name]))
+    ]
 
 
 def _container() -> "HarnessContainer":

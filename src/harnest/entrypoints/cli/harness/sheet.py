@@ -10,6 +10,7 @@ from harnest.domain.harness.settings import duration_text
 
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 GOOD, BAD, WARNING, PLAIN = ("✓ ", "green"), ("✗ ", "red"), ("! ", "yellow"), ("· ", "dim")
+LABEL_WIDTH = 10
 DOT = " · "
 
 Part = str | tuple[str, str]
@@ -60,6 +61,11 @@ class Sheet:
             self.console.print(margin + row, soft_wrap=True)
             margin = Text(" " * len(margin))
 
+    def command(self, text: str, label: str = "") -> None:
+        """Never broken into lines, as half of it would run when it is pasted."""
+        row = Text.assemble("  ", (label, "dim"), (printable(text), "cyan"))
+        self.console.print(row, soft_wrap=True)
+
     def heading(self, title: str, detail: str | None = None) -> None:
         self.line()
         self.line(0, (title, "bold"), (f"  {detail or ''}", "dim"))
@@ -70,4 +76,4 @@ class Sheet:
 
     def field(self, name: str, value: str | None) -> None:
         if value:
-            self.line(1, value, mark=(f"{name:10}", "dim"))
+            self.line(1, value, mark=(f"{name:{LABEL_WIDTH}}", "dim"))

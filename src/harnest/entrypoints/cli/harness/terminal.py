@@ -63,9 +63,10 @@ class TerminalUser:
     def ask(self, question: str, default: str | None = None) -> str:
         if self._yes and not default:
             raise HarnestError(f'The project suggests no answer to "{question}". Run without --yes.')
+        prompt = f"{question} [{default}]" if default else question
         answer = default if self._yes else None
         while not answer:
-            answer = self._read(f"{question} [{default}]: " if default else f"{question}: ") or default
+            answer = self._read(f"{prompt} " if prompt.endswith("?") else f"{prompt}: ") or default
         return answer
 
     def confirm(self, question: str) -> bool:

@@ -1,6 +1,7 @@
 """The watchable output: the narration, with a spinner for whatever is under way."""
 
 import shlex
+from collections.abc import Sequence
 from typing import Self
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -14,6 +15,7 @@ from harnest.domain.harness.journal import Stopwatch
 from harnest.entrypoints.cli.harness.narrator import Narrator
 from harnest.entrypoints.cli.harness.sheet import (
     GOOD,
+    LABEL_WIDTH,
     Sheet,
     cost,
     counted,
@@ -49,8 +51,9 @@ class _Activity:
 
 
 class Watch:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, run_flags: Sequence[str] = ()) -> None:
         self._sheet = Sheet(console)
+        self._run_flags = run_flags
         self._narrator = Narrator(self._sheet, tools=True)
         self._live: Live | None = None
         self._activity = _Activity("")
@@ -86,7 +89,7 @@ class Watch:
             case events.SpecWritten():
                 advice = "Read it over" if event.tailored else "Fill it in"
                 self._sheet.line(0, f"Wrote {event.path}. {advice}, then:", mark=GOOD)
-                self._sheet.line(1, (f"harness run --spec {event.path}", "cyan"))
+                self._sheet.command(self._run_command(event.path))
 
     def rest(self) -> None:
         """Take the spinner away."""
@@ -127,6 +130,9 @@ class Watch:
                 1, str(proposed.command or "none"), (note, "dim"), mark=(f"{proposed.name:9}", "dim")
             )
 
+    def _run_command(self, spec: str) -> str:
+        return shlex.join(["harness", "run", "--spec", spec, *self._run_flags])
+
     def _finished(self, event: events.RunFinished) -> None:
         sheet = self._sheet
         sheet.line()
@@ -137,7 +143,6 @@ class Watch:
         sheet.field("branch", event.branch)
         sheet.field("folder", nearby(event.dir))
         if event.branch:
-            carry_on = f"harness run --spec {shlex.quote(self._spec)} --continue"
-            sheet.field(
-                "next", f"harness report\n{f'git merge {event.branch}' if event.passed else carry_on}"
-            )
+            carry_on = f"{self._run_command(self._spec)} --continue"
+            sheet.command("harness report", f"{'next':{LABEL_WIDTH}}")
+            sheet.command(f"git merge {event.branch}" if event.passed else carry_on, " " * LABEL_WIDTH)
