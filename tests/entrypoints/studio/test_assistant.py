@@ -140,6 +140,11 @@ def test_only_a_model_that_does_not_keep_to_the_form_is_held_to_a_schema(client,
     assert ["response_format" in request for request in model.requests] == [False, True]
 
 
+def test_a_model_that_keeps_to_words_is_quoted(client, model):
+    model.script("Sure!", "Which order system do you use?")
+    assert client.propose()["message"].endswith("'Which order system do you use?'")
+
+
 def test_faults_that_were_there_before_cause_no_repair(client, model, root):
     (root / "tools/notes.txt").touch()
     model.script(changing({"tools/wave.py": TOOL}))

@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harnest.domain.errors import RunFailed, faults_text
 from harnest.domain.studio.connections.plan import Plan
+from harnest.domain.text import shortened
 
 MAX_FILES = 24
 MAX_BYTES = 160 * 1024
@@ -42,6 +43,10 @@ A Harnest project is a folder. Location decides what an agent gets, so nothing i
   `harnest.models.NAME`. Other files cannot import each other.
 - lifecycle/*.py: `from harnest import lifecycle`, then hooks such as `@lifecycle.tool.before def
   check(ctx, request): return ctx.next()`.
+- tasks/NAME.py: background work, `async def NAME(...)` under `@task(max_retries=3)` from `harnest.task`. A
+  tool queues it with `from harnest.tasks.NAME import NAME` and `await NAME.defer(key=value)`.
+- cron/NAME.py: a schedule, `async def NAME()` under `@cron("0 9 * * *", timezone="UTC")` from
+  `harnest.cron`.
 - A workflow root: `Graph(name=..., nodes={{"key": function, Agent, Join() or a tool's or subagent's
   name}}, edges=[Edge(START, "key"), Edge("key", "other", route="x")])` from `harnest.graph`. A node
   returns a value, or `Event(output=, route=, message=)`.
@@ -87,6 +92,8 @@ class Answer(SourceAnswer):
 
 def read_answer(text: str) -> Answer:
     """Models wrap their JSON in fences or a sentence, so this reads from the first brace to the last."""
+    if "{" not in text:
+        raise Unreadable(f"It answered in words, not with the JSON object: {shortened(text.strip(), 500)!r}")
     try:
         answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
