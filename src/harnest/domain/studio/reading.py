@@ -115,6 +115,7 @@ class Module:
             details.badges += [BADGES[self.callee(decorator)]] if self.callee(decorator) in BADGES else []
             if self.callee(decorator) == "cron" and (schedule := self.argument(decorator, "schedule", 0)):
                 details.facts["Schedule"] = shown(schedule)
+                details.facts["Time zone"] = shown(self.argument(decorator, "timezone")) or "UTC"
         if function.returns:
             details.facts["Returns"] = shown(function.returns)
         return details
