@@ -98,6 +98,27 @@ def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
         expect(page.get_by_role("link", name="Open Playground")).to_be_hidden()
 
 
+def test_add_a_task_and_a_schedule(page):
+    for kind, name in (("Task", "send_report"), ("Schedule", "digest")):
+        button(page, "Add capability").click()
+        page.get_by_role("radio", name=re.compile(f"^{kind}")).check()
+        page.get_by_label("Name").fill(name)
+        page.keyboard.press("Enter")
+        expect(button(page, f"{kind} {name}")).to_have_attribute("aria-current", "true")
+    expect(page.get_by_label("Inspector", exact=True)).to_contain_text("0 9 * * *Time zoneUTC")
+    expect(button(page, "No problems")).to_be_visible()
+
+
+def test_unsaved_edits_go_with_a_deleted_capability_and_come_back(page, root):
+    button(page, "Tool greet").dblclick()
+    expect(page.get_by_role("textbox", name="tools/greet.py", exact=True)).to_contain_text("Hello")
+    replace_text(page, "tools/greet.py", "# Mine\n")
+    for name in ("Agent Builder", "Tool greet", "Delete capability…", "Delete capability", "Undo"):
+        button(page, name).click()
+    expect(page.get_by_text("Restored tools/greet.py")).to_be_visible()
+    assert (root / "tools/greet.py").read_text() == "# Mine\n"
+
+
 def test_delete_restart_and_restore(browser, root):
     (root / "instructions.md").write_text("Always greet first.\n")
     before = tree(root / "tools")

@@ -4,6 +4,7 @@ import { Button, IconButton } from "../../shared/button";
 import { CodeView } from "../../shared/code/diff";
 import { Badge, IconTile } from "../../shared/feedback";
 import { useLoad } from "../../shared/hooks";
+import { toastError } from "../../shared/toast";
 import { AddCapability } from "../dialogs/capability";
 import { DeleteCapability } from "../dialogs/deletion";
 import { Section, toggled } from "../shell/parts";
@@ -11,7 +12,7 @@ import { Problems } from "../shell/problems";
 import { faultsOf, type Item } from "../state/items";
 import { useProject, useView } from "../state/project";
 import { openDialog } from "../state/workspace";
-import type { SourceFile } from "../types";
+import type { Capability, SourceFile } from "../types";
 
 export function Inspector({ item }: { item: Item }) {
   const project = useProject();
@@ -20,6 +21,10 @@ export function Inspector({ item }: { item: Item }) {
   const askAssistant = () => {
     project.thread.files.value = toggled(project.thread.files.value, item.path, true);
     project.assistantOpen.value = true;
+  };
+  const offerDeletion = async (capability: Capability) => {
+    await project.buffers.saveAll(); // so that Restore brings back the latest edits
+    openDialog(<DeleteCapability capability={capability} />);
   };
   return (
     <aside class="side-panel inspector" aria-label="Inspector">
@@ -99,7 +104,7 @@ export function Inspector({ item }: { item: Item }) {
             icon={Trash2}
             class="toned"
             data-tone="red"
-            onClick={() => openDialog(<DeleteCapability capability={capability} />)}
+            onClick={() => offerDeletion(capability).catch(toastError)}
           >
             Delete capability…
           </Button>
