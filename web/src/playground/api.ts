@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { linesOf } from "../shared/lines";
+import { linesOf } from "../common/lines";
 import { parseJson } from "./json";
 
 /** In this page's memory and nowhere else: a reload forgets it. */

@@ -1,4 +1,4 @@
-import { mount } from "../shared/mount";
+import { mount } from "../common/mount";
 import "./parts/parts.css";
 import "./shell/shell.css";
 import { App } from "./shell/app";

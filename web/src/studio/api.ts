@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
-import { linesOf } from "../shared/lines";
-import { remembered } from "../shared/storage";
+import { linesOf } from "../common/lines";
+import { remembered } from "../common/storage";
 
 /** The launch token. It dies with the server, and no other port can read this origin's storage. */
 export const token = remembered("launch", "");

@@ -19,7 +19,7 @@ import {
   Workflow,
   Wrench,
 } from "lucide-preact";
-import type { Icon, Tone } from "../shared/icons";
+import type { Icon, Tone } from "../common/icons";
 import type { Agent, Kind, Step } from "./types";
 
 export interface Look {

@@ -1,4 +1,4 @@
-import { mount } from "../shared/mount";
+import { mount } from "../common/mount";
 import { locked, takeToken, token } from "./api";
 import { App, SignInResult } from "./shell/app";
 import { hasUnsavedEdits, refresh } from "./state/workspace";

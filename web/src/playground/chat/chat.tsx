@@ -1,7 +1,7 @@
 import { FlaskConical, MessageSquare, MessageSquareOff, PanelRight } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Button, IconButton } from "../../shared/button";
-import { EmptyState, Loading } from "../../shared/feedback";
+import { Button, IconButton } from "../../common/button";
+import { EmptyState, Loading } from "../../common/feedback";
 import { Toolbar } from "../shell/toolbar";
 import { agent } from "../state/agent";
 import type { Conversation } from "../state/conversation";

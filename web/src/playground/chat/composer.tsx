@@ -1,9 +1,9 @@
 import { ArrowUp, Paperclip, Square } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import { Button, IconButton } from "../../shared/button";
-import { ErrorCallout } from "../../shared/feedback";
-import { shortcutLabel, withModifier } from "../../shared/keyboard";
-import { Menu, MenuItem } from "../../shared/menu";
+import { Button, IconButton } from "../../common/button";
+import { ErrorCallout } from "../../common/feedback";
+import { shortcutLabel, withModifier } from "../../common/keyboard";
+import { Menu, MenuItem } from "../../common/menu";
 import { blank, parseObject, pretty } from "../json";
 import { agent, isOffered, preferredTransport, transport } from "../state/agent";
 import type { Conversation } from "../state/conversation";

@@ -1,9 +1,9 @@
 import { FileText, X } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { IconButton } from "../../shared/button";
-import { IconTile } from "../../shared/feedback";
-import { size } from "../../shared/format";
-import { toastError } from "../../shared/toast";
+import { IconButton } from "../../common/button";
+import { IconTile } from "../../common/feedback";
+import { size } from "../../common/format";
+import { toastError } from "../../common/toast";
 import { request } from "../api";
 import { download } from "../parts/download";
 import { agent } from "../state/agent";

@@ -1,10 +1,10 @@
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Checkbox, SelectField, TextArea, TextField } from "../../shared/fields";
-import { plural } from "../../shared/format";
-import { useAction, useLoad } from "../../shared/hooks";
-import { toast } from "../../shared/toast";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Checkbox, SelectField, TextArea, TextField } from "../../common/fields";
+import { plural } from "../../common/format";
+import { useAction, useLoad } from "../../common/hooks";
+import { toast } from "../../common/toast";
 import { post } from "../api";
 import { inline, parseObject, pretty } from "../json";
 import { agent } from "../state/agent";

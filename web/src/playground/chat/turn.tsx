@@ -1,9 +1,9 @@
 import { Activity, Brain, CornerDownRight, ShieldCheck, ShieldX, Wrench } from "lucide-preact";
 import { useMemo } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { CopyButton } from "../../shared/copy";
-import { Callout, Spinner } from "../../shared/feedback";
-import { plural } from "../../shared/format";
+import { Button } from "../../common/button";
+import { CopyButton } from "../../common/copy";
+import { Callout, Spinner } from "../../common/feedback";
+import { plural } from "../../common/format";
 import { inline, isObject, structure } from "../json";
 import { Disclosure } from "../parts/disclosure";
 import { Markdown } from "../parts/markdown";

@@ -1,12 +1,12 @@
 import { MonitorSmartphone, ShieldQuestionMark } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { ErrorCallout, IconTile } from "../../shared/feedback";
-import { TextArea } from "../../shared/fields";
-import { relativeTime } from "../../shared/format";
-import { useAction } from "../../shared/hooks";
-import type { Icon } from "../../shared/icons";
+import { Button } from "../../common/button";
+import { ErrorCallout, IconTile } from "../../common/feedback";
+import { TextArea } from "../../common/fields";
+import { relativeTime } from "../../common/format";
+import { useAction } from "../../common/hooks";
+import type { Icon } from "../../common/icons";
 import { parsedOrText } from "../json";
 import { Value } from "../parts/value";
 import type { Conversation } from "../state/conversation";

@@ -1,9 +1,9 @@
 import { Activity, Play, Wrench } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Badge, Callout } from "../../shared/feedback";
-import { plural } from "../../shared/format";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Badge, Callout } from "../../common/feedback";
+import { plural } from "../../common/format";
 import { inline } from "../json";
 import { Disclosure } from "../parts/disclosure";
 import { elapsed, facts, StatusMark, toneOf } from "../parts/status";

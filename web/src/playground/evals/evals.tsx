@@ -1,11 +1,11 @@
 import { Download, FlaskConical, Play, RefreshCw, Square } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { Button, IconButton } from "../../shared/button";
-import { Callout, EmptyState, ErrorCallout, Loading } from "../../shared/feedback";
-import { plural } from "../../shared/format";
-import { useLoad } from "../../shared/hooks";
-import { Menu, MenuItem } from "../../shared/menu";
-import { Tabs } from "../../shared/tabs";
+import { Button, IconButton } from "../../common/button";
+import { Callout, EmptyState, ErrorCallout, Loading } from "../../common/feedback";
+import { plural } from "../../common/format";
+import { useLoad } from "../../common/hooks";
+import { Menu, MenuItem } from "../../common/menu";
+import { Tabs } from "../../common/tabs";
 import { download } from "../parts/download";
 import { facts, toneOf } from "../parts/status";
 import { Toolbar } from "../shell/toolbar";

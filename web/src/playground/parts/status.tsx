@@ -1,7 +1,7 @@
 import { Ban, CircleAlert, CircleCheck, CircleDashed, CircleMinus, CircleX, Hourglass } from "lucide-preact";
-import { Badge, Spinner } from "../../shared/feedback";
-import { duration } from "../../shared/format";
-import type { Icon, Tone } from "../../shared/icons";
+import { Badge, Spinner } from "../../common/feedback";
+import { duration } from "../../common/format";
+import type { Icon, Tone } from "../../common/icons";
 import type { Status, Verdict } from "../types";
 
 const LOOKS: Record<Status | Verdict, { label: string; tone: Tone; icon?: Icon }> = {

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { CopyButton } from "../../shared/copy";
+import { CopyButton } from "../../common/copy";
 import { pretty, structure } from "../json";
 
 const MAX_COLOURED = 20_000;

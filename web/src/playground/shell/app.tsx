@@ -1,8 +1,8 @@
 import { KeyRound, Unplug } from "lucide-preact";
-import { Button } from "../../shared/button";
-import { EmptyState, Loading } from "../../shared/feedback";
-import { useLoad } from "../../shared/hooks";
-import { toastError } from "../../shared/toast";
+import { Button } from "../../common/button";
+import { EmptyState, Loading } from "../../common/feedback";
+import { useLoad } from "../../common/hooks";
+import { toastError } from "../../common/toast";
 import { ApiError, askingForToken, token } from "../api";
 import { Chat } from "../chat/chat";
 import { Evals } from "../evals/evals";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { TextField } from "../../shared/fields";
-import { useAction } from "../../shared/hooks";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { TextField } from "../../common/fields";
+import { useAction } from "../../common/hooks";
 import { askingForToken, token } from "../api";
 
 export function TokenDialog() {

@@ -1,6 +1,6 @@
 import { Menu } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { IconButton } from "../../shared/button";
+import { IconButton } from "../../common/button";
 import { drawerOpen } from "../state/navigation";
 
 export function Toolbar({ title, children }: { title: string; children?: ComponentChildren }) {

@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import { remembered } from "../../shared/storage";
+import { remembered } from "../../common/storage";
 import { get } from "../api";
 import type { TransportName } from "../transports";
 import type { Agent } from "../types";

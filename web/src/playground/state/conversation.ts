@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import { toastError } from "../../shared/toast";
+import { toastError } from "../../common/toast";
 import { ApiError, bodyOf, get, getPages, post, request, sessionPath } from "../api";
 import { type Ask, type Progress, TRANSPORTS } from "../transports";
 import type { FilePart, JsonObject, Message, Reply, Session, Wait } from "../types";

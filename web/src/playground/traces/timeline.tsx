@@ -1,8 +1,8 @@
 import { Hourglass, ScrollText, Sparkles, Workflow, Wrench } from "lucide-preact";
-import { Callout, ErrorCallout, Loading } from "../../shared/feedback";
-import { plural } from "../../shared/format";
-import { useLoad } from "../../shared/hooks";
-import type { Icon, Tone } from "../../shared/icons";
+import { Callout, ErrorCallout, Loading } from "../../common/feedback";
+import { plural } from "../../common/format";
+import { useLoad } from "../../common/hooks";
+import type { Icon, Tone } from "../../common/icons";
 import { get } from "../api";
 import { Disclosure } from "../parts/disclosure";
 import { elapsed, facts, StatusBadge } from "../parts/status";

@@ -1,10 +1,10 @@
 import { Activity, ArrowLeft, MessageSquare } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { EmptyState } from "../../shared/feedback";
-import { Checkbox } from "../../shared/fields";
-import { plural, relativeTime } from "../../shared/format";
-import { moveFocus } from "../../shared/keyboard";
+import { Button } from "../../common/button";
+import { EmptyState } from "../../common/feedback";
+import { Checkbox } from "../../common/fields";
+import { plural, relativeTime } from "../../common/format";
+import { moveFocus } from "../../common/keyboard";
 import { elapsed, facts, StatusMark } from "../parts/status";
 import { Toolbar } from "../shell/toolbar";
 import { conversation, openSession } from "../state/navigation";

@@ -1,10 +1,10 @@
 import { Check, FileDiff, Plug, RotateCw, Undo2 } from "lucide-preact";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Badge, Callout, ErrorCallout, Spinner } from "../../shared/feedback";
-import { plural } from "../../shared/format";
-import { useAction } from "../../shared/hooks";
-import { toast } from "../../shared/toast";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Badge, Callout, ErrorCallout, Spinner } from "../../common/feedback";
+import { plural } from "../../common/format";
+import { useAction } from "../../common/hooks";
+import { toast } from "../../common/toast";
 import { failedWith } from "../api";
 import { Connections } from "../connections/dialog";
 import { ChangeHeading, Changes } from "../dialogs/changes";

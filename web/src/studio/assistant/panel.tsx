@@ -1,10 +1,10 @@
 import { ArrowUp, Eraser, Files, KeyRound, Sparkles, Square, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import { Button, IconButton } from "../../shared/button";
-import { Badge, EmptyState, IconTile } from "../../shared/feedback";
-import { Checkbox } from "../../shared/fields";
-import { useLoad } from "../../shared/hooks";
-import { toastError } from "../../shared/toast";
+import { Button, IconButton } from "../../common/button";
+import { Badge, EmptyState, IconTile } from "../../common/feedback";
+import { Checkbox } from "../../common/fields";
+import { useLoad } from "../../common/hooks";
+import { toastError } from "../../common/toast";
 import { useProject, useView } from "../state/project";
 import { chosenModel, readRelated } from "../state/thread";
 import { openDialog } from "../state/workspace";

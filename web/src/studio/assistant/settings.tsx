@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { Dialog } from "../../shared/dialog";
-import { Checkbox, TextField } from "../../shared/fields";
-import { size } from "../../shared/format";
+import { Dialog } from "../../common/dialog";
+import { Checkbox, TextField } from "../../common/fields";
+import { size } from "../../common/format";
 import { Choices, matches, SearchBox, toggled } from "../shell/parts";
 import { useProject, useView } from "../state/project";
 import { chosenModel } from "../state/thread";

@@ -1,8 +1,8 @@
 import { Plus, Trash2 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Badge, Callout } from "../../shared/feedback";
-import { plural } from "../../shared/format";
+import { Button } from "../../common/button";
+import { Badge, Callout } from "../../common/feedback";
+import { plural } from "../../common/format";
 import { AddCapability } from "../dialogs/capability";
 import { DeletedCapabilities } from "../dialogs/deletion";
 import { SearchBox } from "../shell/parts";

@@ -1,9 +1,9 @@
 import { useComputed } from "@preact/signals";
 import { ChevronRight, Cpu } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { Badge, IconTile, StatusIcon } from "../../shared/feedback";
-import { plural } from "../../shared/format";
-import { moveFocus } from "../../shared/keyboard";
+import { Badge, IconTile, StatusIcon } from "../../common/feedback";
+import { plural } from "../../common/format";
+import { moveFocus } from "../../common/keyboard";
 import { KINDS, STEPS } from "../kinds";
 import { faultsOf, stepId } from "../state/items";
 import { useProject } from "../state/project";

@@ -1,10 +1,10 @@
 import { PencilLine, Plus, Sparkles, Trash2, X } from "lucide-preact";
 import { Fragment } from "preact";
-import { Button, IconButton } from "../../shared/button";
-import { CodeView } from "../../shared/code/diff";
-import { Badge, IconTile } from "../../shared/feedback";
-import { useLoad } from "../../shared/hooks";
-import { toastError } from "../../shared/toast";
+import { Button, IconButton } from "../../common/button";
+import { CodeView } from "../../common/code/diff";
+import { Badge, IconTile } from "../../common/feedback";
+import { useLoad } from "../../common/hooks";
+import { toastError } from "../../common/toast";
 import { AddCapability } from "../dialogs/capability";
 import { DeleteCapability } from "../dialogs/deletion";
 import { Section, toggled } from "../shell/parts";

@@ -4,7 +4,7 @@ import { zoom, type ZoomTransform, zoomIdentity, zoomTransform } from "d3-zoom";
 import { Maximize, Minus, Plus } from "lucide-preact";
 import type { ComponentChildren, RefObject } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { IconButton } from "../../shared/button";
+import { IconButton } from "../../common/button";
 
 const MARGIN = 32;
 const GRID = 20;

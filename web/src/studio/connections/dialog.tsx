@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Callout } from "../../shared/feedback";
-import { dateTime } from "../../shared/format";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Callout } from "../../common/feedback";
+import { dateTime } from "../../common/format";
 import { useProject } from "../state/project";
 import { closeDialog } from "../state/workspace";
 import type { Connected, Plan, Review } from "../types";

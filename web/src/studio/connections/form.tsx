@@ -1,9 +1,9 @@
 import { useEffect } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Callout, ErrorCallout, Loading } from "../../shared/feedback";
-import { type Option, SelectField, TextField } from "../../shared/fields";
-import { useAction, useLoad } from "../../shared/hooks";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Callout, ErrorCallout, Loading } from "../../common/feedback";
+import { type Option, SelectField, TextField } from "../../common/fields";
+import { useAction, useLoad } from "../../common/hooks";
 import { api } from "../api";
 import { ownerOptions } from "../kinds";
 import { Choices } from "../shell/parts";

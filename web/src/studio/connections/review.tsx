@@ -1,9 +1,9 @@
-import { Button } from "../../shared/button";
-import { CodeView } from "../../shared/code/diff";
-import { CopyButton } from "../../shared/copy";
-import { Dialog } from "../../shared/dialog";
-import { Callout } from "../../shared/feedback";
-import { useAction } from "../../shared/hooks";
+import { Button } from "../../common/button";
+import { CodeView } from "../../common/code/diff";
+import { CopyButton } from "../../common/copy";
+import { Dialog } from "../../common/dialog";
+import { Callout } from "../../common/feedback";
+import { useAction } from "../../common/hooks";
 import { failedWith } from "../api";
 import { Changes } from "../dialogs/changes";
 import { Choices, Section } from "../shell/parts";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import { Badge, Callout, ErrorCallout, Loading } from "../../shared/feedback";
-import { Checkbox } from "../../shared/fields";
-import { plural } from "../../shared/format";
-import { useLoad } from "../../shared/hooks";
+import { Badge, Callout, ErrorCallout, Loading } from "../../common/feedback";
+import { Checkbox } from "../../common/fields";
+import { plural } from "../../common/format";
+import { useLoad } from "../../common/hooks";
 import { api } from "../api";
 import { matches, SearchBox, Section, toggled } from "../shell/parts";
 import type { Operation, Selection, Service } from "../types";

@@ -1,9 +1,9 @@
 import { Activity } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Callout, ErrorCallout } from "../../shared/feedback";
-import { plural } from "../../shared/format";
-import { useAction } from "../../shared/hooks";
+import { Button } from "../../common/button";
+import { Callout, ErrorCallout } from "../../common/feedback";
+import { plural } from "../../common/format";
+import { useAction } from "../../common/hooks";
 import type { RemoteTool } from "../types";
 
 /** A Test connection button and what it found. The result holds only while `subject` stays the same. */

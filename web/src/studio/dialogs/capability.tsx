@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
-import { Dialog } from "../../shared/dialog";
-import { Callout, IconTile } from "../../shared/feedback";
-import { SelectField, TextField } from "../../shared/fields";
-import { useAction } from "../../shared/hooks";
-import { toast } from "../../shared/toast";
+import { Dialog } from "../../common/dialog";
+import { Callout, IconTile } from "../../common/feedback";
+import { SelectField, TextField } from "../../common/fields";
+import { useAction } from "../../common/hooks";
+import { toast } from "../../common/toast";
 import { Connections } from "../connections/dialog";
 import { KINDS, ownerOptions } from "../kinds";
 import { Choices } from "../shell/parts";

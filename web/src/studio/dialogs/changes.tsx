@@ -1,5 +1,5 @@
-import { Diff } from "../../shared/code/diff";
-import { Badge } from "../../shared/feedback";
+import { Diff } from "../../common/code/diff";
+import { Badge } from "../../common/feedback";
 import { FileIcon } from "../editor/files";
 import type { FileChange } from "../types";
 import "./dialogs.css";

@@ -1,10 +1,10 @@
 import { ArchiveRestore, Trash2 } from "lucide-preact";
-import { Button } from "../../shared/button";
-import { Dialog } from "../../shared/dialog";
-import { Callout, EmptyState, ErrorCallout, IconTile, Loading } from "../../shared/feedback";
-import { dateTime, plural, relativeTime } from "../../shared/format";
-import { useAction, useLoad } from "../../shared/hooks";
-import { toast, toastError } from "../../shared/toast";
+import { Button } from "../../common/button";
+import { Dialog } from "../../common/dialog";
+import { Callout, EmptyState, ErrorCallout, IconTile, Loading } from "../../common/feedback";
+import { dateTime, plural, relativeTime } from "../../common/format";
+import { useAction, useLoad } from "../../common/hooks";
+import { toast, toastError } from "../../common/toast";
 import { FileIcon } from "../editor/files";
 import { KINDS } from "../kinds";
 import { Choices, Section } from "../shell/parts";

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { Dialog } from "../../shared/dialog";
-import { TextField } from "../../shared/fields";
+import { Dialog } from "../../common/dialog";
+import { TextField } from "../../common/fields";
 import { Choices } from "../shell/parts";
 import { useProject } from "../state/project";
 import { closeDialog } from "../state/workspace";

@@ -1,7 +1,7 @@
 import { Bot, FileText, Plug, Plus, Search, Sparkles } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import { useModal } from "../../shared/dialog";
-import type { Icon, Tone } from "../../shared/icons";
+import { useModal } from "../../common/dialog";
+import type { Icon, Tone } from "../../common/icons";
 import { Connections } from "../connections/dialog";
 import { matches } from "../shell/parts";
 import { projectLabel } from "../shell/sidebar";

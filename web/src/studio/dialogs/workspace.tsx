@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { Dialog } from "../../shared/dialog";
-import { SelectField, TextField } from "../../shared/fields";
-import { useAction } from "../../shared/hooks";
+import { Dialog } from "../../common/dialog";
+import { SelectField, TextField } from "../../common/fields";
+import { useAction } from "../../common/hooks";
 import { api } from "../api";
 import { FRAMEWORKS } from "../kinds";
 import { Choices } from "../shell/parts";

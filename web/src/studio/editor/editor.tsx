@@ -1,10 +1,10 @@
 import { useSignalEffect } from "@preact/signals";
 import { Code, FileX, X } from "lucide-preact";
-import { Button, IconButton } from "../../shared/button";
-import { Callout, EmptyState, Loading } from "../../shared/feedback";
-import { useAction } from "../../shared/hooks";
-import { shortcutLabel } from "../../shared/keyboard";
-import { toastError } from "../../shared/toast";
+import { Button, IconButton } from "../../common/button";
+import { Callout, EmptyState, Loading } from "../../common/feedback";
+import { useAction } from "../../common/hooks";
+import { shortcutLabel } from "../../common/keyboard";
+import { toastError } from "../../common/toast";
 import { DiscardEdits, ResolveConflict } from "../dialogs/file";
 import { Problems } from "../shell/problems";
 import type { Buffer } from "../state/buffers";

@@ -1,7 +1,7 @@
 import { ChevronRight, FileBraces, FileCode, FilePlus, FileText } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import { IconButton } from "../../shared/button";
-import { moveFocus } from "../../shared/keyboard";
+import { IconButton } from "../../common/button";
+import { moveFocus } from "../../common/keyboard";
 import { NewFile } from "../dialogs/file";
 import { useProject, useView } from "../state/project";
 import { openDialog } from "../state/workspace";

@@ -13,7 +13,7 @@ import {
 } from "@codemirror/view";
 import { effect } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { appearance, shadowOf } from "../../shared/code/setup";
+import { appearance, shadowOf } from "../../common/code/setup";
 import { faultText } from "../shell/problems";
 import type { Buffer } from "../state/buffers";
 import { useProject } from "../state/project";

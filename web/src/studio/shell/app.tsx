@@ -1,10 +1,10 @@
 import { signal, untracked, useSignalEffect } from "@preact/signals";
 import { CircleAlert, CircleCheck, FolderOpen, FolderSearch, KeyRound, Plus } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { Button } from "../../shared/button";
-import { Callout, EmptyState, Loading } from "../../shared/feedback";
-import { useShortcut } from "../../shared/keyboard";
-import { toastError } from "../../shared/toast";
+import { Button } from "../../common/button";
+import { Callout, EmptyState, Loading } from "../../common/feedback";
+import { useShortcut } from "../../common/keyboard";
+import { toastError } from "../../common/toast";
 import { locked } from "../api";
 import { AssistantPanel } from "../assistant/panel";
 import { Builder } from "../canvas/builder";

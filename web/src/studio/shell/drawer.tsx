@@ -1,10 +1,10 @@
 import { ChevronDown, ChevronUp, CircleStop, RotateCw, Square, SquareTerminal } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { Button, IconButton } from "../../shared/button";
-import { CopyButton } from "../../shared/copy";
-import { Spinner, StatusIcon } from "../../shared/feedback";
-import { duration, plural } from "../../shared/format";
-import { shortcutLabel } from "../../shared/keyboard";
+import { Button, IconButton } from "../../common/button";
+import { CopyButton } from "../../common/copy";
+import { Spinner, StatusIcon } from "../../common/feedback";
+import { duration, plural } from "../../common/format";
+import { shortcutLabel } from "../../common/keyboard";
 import { ACTIONS } from "../state/jobs";
 import { useProject } from "../state/project";
 import type { Job } from "../types";

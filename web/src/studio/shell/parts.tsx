@@ -1,6 +1,6 @@
 import { Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { Button, type ButtonProps } from "../../shared/button";
+import { Button, type ButtonProps } from "../../common/button";
 import { closeDialog } from "../state/workspace";
 
 export function Section({ title, children }: { title: string; children: ComponentChildren }) {

@@ -1,4 +1,4 @@
-import { StatusIcon } from "../../shared/feedback";
+import { StatusIcon } from "../../common/feedback";
 import { useProject } from "../state/project";
 import type { Diagnostic } from "../types";
 

@@ -1,8 +1,8 @@
 import { ExternalLink, Hammer, Play, Sparkles, Square } from "lucide-preact";
-import { Button } from "../../shared/button";
-import { Badge } from "../../shared/feedback";
-import { shortcutLabel } from "../../shared/keyboard";
-import { Menu, MenuItem, MenuSeparator } from "../../shared/menu";
+import { Button } from "../../common/button";
+import { Badge } from "../../common/feedback";
+import { shortcutLabel } from "../../common/keyboard";
+import { Menu, MenuItem, MenuSeparator } from "../../common/menu";
 import { SendMessage } from "../dialogs/message";
 import { FRAMEWORKS } from "../kinds";
 import { ACTIONS } from "../state/jobs";

@@ -8,8 +8,8 @@ import {
   Radio,
   RefreshCw,
 } from "lucide-preact";
-import type { Icon } from "../../shared/icons";
-import { toast } from "../../shared/toast";
+import type { Icon } from "../../common/icons";
+import { toast } from "../../common/toast";
 import type { Action, Job } from "../types";
 
 const MAX_OUTPUT = 200_000;

@@ -1,7 +1,7 @@
 import { batch, computed, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { toastError } from "../../shared/toast";
+import { toastError } from "../../common/toast";
 import { Api } from "../api";
 import type { Action, Deleted, Diagnostic, Job, ProjectView } from "../types";
 import { Buffers } from "./buffers";

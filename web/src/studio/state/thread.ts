@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import { remembered } from "../../shared/storage";
+import { remembered } from "../../common/storage";
 import { type Api, unindented } from "../api";
 import type { Proposal } from "../types";
 
