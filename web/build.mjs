@@ -25,7 +25,7 @@ async function build(page) {
   const finish = async ({ metafile }) => {
     if (!metafile) return;
     await writeFile(path.join(outdir, "licenses.txt"), await licenses(Object.keys(metafile.inputs)));
-    await copyFile(source("shared/icon.svg"), path.join(outdir, "icon.svg"));
+    await copyFile(source("common/icon.svg"), path.join(outdir, "icon.svg"));
     // Last, so that a page with an index.html is a whole page.
     await copyFile(source(page, "index.html"), path.join(outdir, "index.html"));
   };
