@@ -73,9 +73,9 @@ def chart(rows: list[Row]) -> str:
     for place, row in enumerate(rows):
         y, (left, right) = 14 + place * pitch, sorted((origin, x(row.ratio)))
         colour = "#0f8a6c" if row.ratio >= row.target else "#d9822b"
-        label = f"{escape(row.work)} <tspan fill='#777'>· {escape(row.peer)}</tspan>"
+        label = f"{escape(row.work)} <tspan fill='#777'>({row.unit}) · {escape(row.peer)}</tspan>"
         parts += [
-            f'<text x="{origin - 30}" y="{y + 11}" text-anchor="end">{label}</text>',
+            f'<text x="{origin - 50}" y="{y + 11}" text-anchor="end">{label}</text>',
             f'<rect x="{left}" y="{y}" width="{right - left:.1f}" height="14" rx="2" fill="{colour}"/>',
             f'<path d="M{x(row.target)} {y - 2}v18" stroke="#222" stroke-width="2"/>',
             f'<text x="{max(right, x(row.target)) + 6}" y="{y + 11}">{row.ratio:.1f}x</text>',

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from agents import write_agent
 from measure import Row, medians, report
-from support.waiting import eventually
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.commands import serving
 from support.model_server import ModelServer, call
 from support.postgres import postgres_server
+from support.waiting import eventually
 
 FILES = {
     "tasks/work.py": '''
