@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,10 @@ for name in list(os.environ):
         ("HARNEST_", "HARNESS_", "HEDERA_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "LANGSMITH_", "OTEL_")
     ):
         del os.environ[name]
+
+
+# A background job ignores SIGINT, and would pass that on to the commands whose Ctrl-C is under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

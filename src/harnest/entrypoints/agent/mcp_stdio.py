@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,7 +18,20 @@ def main(container: AgentContainer) -> None:
     if not container.plan().server.get("mcp"):
         raise HarnestError("MCP is off for this agent\n  Set server.mcp to true in config.yaml.")
     with results_only() as results:
-        asyncio.run(_serve(container, results))
+        asyncio.run(_until_terminated(_serve(container, results)))
+
+
+async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
+    """SIGTERM cancels the work. Raised wherever the loop happened to be, it would tear the SDK's tasks."""
+    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+    usual = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        await task
+    except asyncio.CancelledError:
+        if (current := asyncio.current_task()) and current.cancelling():  # Ctrl-C
+            raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _private_input() -> TextIO:
