@@ -152,6 +152,6 @@ def test_an_order_honours_every_requirement_or_a_real_cycle_is_spelt_out(require
 )
 def test_an_accepted_path_stays_inside_on_every_platform(path):
     if (plain := contained(path)) is not None:
-        assert posixpath.normpath(posixpath.join("/root", path)) == f"/root/{plain}"
+        assert posixpath.normpath(posixpath.join("/project", path)) == f"/project/{plain}"
         assert ntpath.normpath(ntpath.join("D:\\root", plain)).startswith("D:\\root\\")
         assert contained(plain) == plain
