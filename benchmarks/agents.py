@@ -19,6 +19,8 @@ async def lookup_order(order_id: str) -> dict:
 '''
 PEERS = {
     "agno": ("agno", "lancedb", "pandas"),
+    "agentos": ("agno[os,openai,sqlite]", "uvloop", "httptools"),
+    "aegra": ("aegra-api", "langchain", "langchain-openai", "uvloop", "httptools"),
     "adk": (f"google-adk=={version('google-adk')}", "openai", "uvloop", "httptools"),
     "langgraph": (
         f"langgraph=={version('langgraph')}",
@@ -88,7 +90,30 @@ graph = create_agent(ChatOpenAI(model="bench"), [lookup_order], system_prompt="{
     return _write(folder, {"agent.py": agent, "langgraph.json": json.dumps(config)})
 
 
-def peer_environment(name: str = "adk", *more: str) -> Path:
+def write_agno_peer(folder: Path) -> Path:
+    """An AgentOS application, `agent:app`. It sends the model the session's history, as Harnest does."""
+    agent = f"""from agno.agent import Agent
+from agno.db.sqlite import AsyncSqliteDb
+from agno.models.openai import OpenAIChat
+from agno.os import AgentOS
+
+{TOOL}
+
+agent = Agent(
+    id="{NAME}",
+    model=OpenAIChat(id="bench"),
+    instructions="{INSTRUCTIONS}",
+    tools=[lookup_order],
+    db=AsyncSqliteDb(db_file="peer.db"),
+    add_history_to_context=True,
+    telemetry=False,
+)
+app = AgentOS(agents=[agent], telemetry=False).get_app()
+"""
+    return _write(folder, {"agent.py": agent})
+
+
+def peer_environment(name: str = "adk", *more: str, python: str = sys.executable) -> Path:
     """The `bin` folder of an environment that holds one peer and no Harnest. It is kept between runs."""
     folder = WORKSPACE / "peers" / "-".join([name, *(text.split("[")[-1].strip("]") for text in more)])
     requirements = [*PEERS[name], *more]
@@ -96,7 +121,7 @@ def peer_environment(name: str = "adk", *more: str) -> Path:
     if not stamp.exists() or json.loads(stamp.read_text()) != requirements:
         uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
         for command in (
-            ["venv", "--clear", "--python", sys.executable, folder],
+            ["venv", "--clear", "--python", python, folder],
             ["pip", "install", "--compile-bytecode", "--python", folder / "bin" / "python", *requirements],
         ):
             subprocess.run([*uv, *command], env=ENVIRONMENT, check=True)

@@ -36,8 +36,10 @@ class Client:
     async def call(
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] = {}
     ) -> bytes:
-        content = b"" if body is None else json.dumps(body).encode()
-        head = f"{method} {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+        """Send `body` as JSON, unless it is bytes."""
+        content = b"" if body is None else body if isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"host": "localhost", "content-type": "application/json", **headers}
+        head = f"{method} {path} HTTP/1.1\r\n"
         head += "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self._writer.write(f"{head}content-length: {len(content)}\r\n\r\n".encode() + content)
         parser = httptools.HttpResponseParser(self)
