@@ -6,14 +6,16 @@ It waits for two ticks of a real schedule, so it takes up to three minutes.
 import json
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
+from statistics import median
 
 from agents import write_agent
-from measure import Row, medians, report
+from measure import ENVIRONMENT, Row, medians, report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.commands import serving
@@ -21,6 +23,7 @@ from support.model_server import ModelServer, call
 from support.postgres import postgres_server
 from support.waiting import eventually
 
+MANY = 500
 FILES = {
     "tasks/work.py": '''
 import asyncio, os
@@ -68,22 +71,34 @@ def model(body: dict) -> object:
     return last["content"] if last["role"] == "tool" else call("defer", count=int(last["content"]))
 
 
-def costs(served, database: str) -> list[Row]:
-    def seconds(count: int) -> float:
+def costs(served, database: str, url: str) -> list[Row]:
+    """Each sample of DBOS alone has a process of its own, whose polling would otherwise slow Harnest's."""
+
+    def ours(count: int) -> float:
         return json.loads(served.respond(str(count))["outputText"])
 
-    seconds(1)
-    one = medians({"one": lambda: seconds(1)}, rounds=21)["one"]
-    rates = [
+    def theirs(*counts: int) -> list[float]:
+        command = [sys.executable, Path(__file__).with_name("tasks_dbos.py"), url, "1", *map(str, counts)]
+        return [*map(float, subprocess.check_output(command, env=ENVIRONMENT).split())][1:]
+
+    ours(1)
+    one = {
+        "ours": lambda: median(ours(1) for _ in range(9)) * 1000,
+        "theirs": lambda: median(theirs(*[1] * 9)) * 1000,
+    }
+    many = {"ours": lambda: MANY / ours(MANY), "theirs": lambda: MANY / theirs(MANY)[0]}
+    peer = "DBOS alone"
+    return [
+        Row(work=f"A task from defer to result, {database}", unit="ms", peer=peer, **medians(one, 3)),
         Row(
-            work=f"{count:,} tasks, {database}",
+            work=f"{MANY} tasks, {database}",
             unit="tasks/s",
-            ours=count / seconds(count),
+            peer=peer,
+            target=0.8,
             higher_is_better=True,
-        )
-        for count in (100, 1000)
+            **medians(many, 3),
+        ),
     ]
-    return [Row(work=f"A task from defer to result, {database}", unit="ms", ours=one * 1000), *rates]
 
 
 def takeover(served, notes: Path) -> Row:
@@ -116,11 +131,11 @@ def main() -> None:
         root = write_agent(folder / "agent", "langgraph", FILES)
         environment = models.environment | {"NOTES": name}
         with serving("serve", root, env=environment) as served:
-            rows = costs(served, "SQLite")
+            rows = costs(served, "SQLite", f"sqlite:///{folder}/peer.db")
         (folder / "ticks").unlink(missing_ok=True)
         environment |= {"HARNEST_DATABASE_URL": postgres.database()}
         with serving("serve", root, env=environment) as first:
-            rows += costs(first, "PostgreSQL")
+            rows += costs(first, "PostgreSQL", f"postgresql://harnest@127.0.0.1:{postgres.port}/postgres")
             with serving("serve", root, env=environment):
                 (folder / "ticks").unlink(missing_ok=True)
                 rows.append(takeover(first, folder))

@@ -122,6 +122,37 @@ def test_a_framework_extension_changes_calls_once_even_across_a_wait(converse, f
     assert NOTES == ["model", "add 1 1", "add", "model", "refund a 5", "refund", "model"]
 
 
+def test_an_adk_plugin_sees_each_event_and_keeps_state_between_turns(converse):
+    plugin = source("""
+        from google.adk.plugins.base_plugin import BasePlugin
+        class Counter(BasePlugin):
+            async def before_tool_callback(self, *, tool, tool_args, tool_context):
+                tool_context.state["calls"] = tool_context.state.get("calls", 0) + 1
+                assert tool_context.function_call_id
+            async def on_event_callback(self, *, invocation_context, event):
+                sizes = len(event.get_function_calls()), len(event.get_function_responses())
+                NOTES.append((event.author, *sizes, event.actions.state_delta, event.is_final_response()))
+        @lifecycle.framework_extension
+        def counter(): return Counter("counter")
+    """)
+
+    async def scenario(chat):
+        await chat.say("Two sums")
+        await chat.say("One more")
+
+    replies = [[call("add", a=1), call("add", a=2)], "Done", call("add", a=3), "Done"]
+    converse("adk", ADD | {"lifecycle/counter.py": plugin}, replies, scenario)
+
+    assert [note for note in NOTES if isinstance(note, tuple)] == [
+        ("sample", 2, 0, {}, False),
+        ("sample", 0, 2, {"calls": 2}, False),
+        ("sample", 0, 0, {}, True),
+        ("sample", 1, 0, {}, False),
+        ("sample", 0, 1, {"calls": 3}, False),
+        ("sample", 0, 0, {}, True),
+    ]
+
+
 def test_an_adk_plugin_may_answer_before_the_agent(converse):
     plugin = source("""
         from google.adk.plugins.base_plugin import BasePlugin

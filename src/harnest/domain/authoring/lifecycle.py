@@ -8,7 +8,7 @@ from typing import Any, TypeVar, overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Role:
     """A kind of hook or factory, such as `tool.before`. Use it as a decorator, bare or with `order=`."""
 

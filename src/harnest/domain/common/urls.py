@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -35,6 +36,7 @@ def secure_url(url: str) -> str:
     return url
 
 
+@lru_cache
 def is_loopback(host: str) -> bool:
     """Say whether the host is this machine."""
     try:

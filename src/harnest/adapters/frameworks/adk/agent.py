@@ -1,18 +1,23 @@
-"""A managed agent as an `LlmAgent`. ADK runs the loop; a plugin hands each step to the turn."""
+"""A managed agent as a custom ADK agent. ADK's runner runs it; the turn does each step."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from copy import deepcopy
 from typing import Any
 
 from google.adk.agents.base_agent import BaseAgent
 from google.adk.agents.context import Context
+from google.adk.agents.invocation_context import InvocationContext
 from google.adk.agents.llm_agent import LlmAgent
 from google.adk.agents.run_config import RunConfig
+from google.adk.events.event import Event
+from google.adk.events.event_actions import EventActions
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.tools.base_tool import BaseTool
+from pydantic import SkipValidation
 
 from harnest.adapters.frameworks.adk import translation
 from harnest.adapters.frameworks.adk.plugins import AuthoredPlugins
@@ -42,15 +47,15 @@ class AdkAgent:
                 if isinstance(native := subagent.target.native, BaseAgent)
             ],
         )
-        # The turn writes each request, so the copy that runs is spared preparing one that nobody sends.
-        lean = LlmAgent(name=agent.name, model=_TurnsModel(model="turn"), include_contents="none")
-        self._plugins = AuthoredPlugins(plugins) if plugins else None
-        self._runner = SessionRunner(app_of(lean, agent.name, [_Steps(self._plugins), *plugins]))
+        # The turn writes each request, so an `LlmAgent` would only prepare ones that nobody sends.
+        self._has_plugins = bool(plugins)
+        steps = _Steps(name=agent.name, plugins=AuthoredPlugins(plugins) if plugins else None)
+        self._runner = SessionRunner(app_of(steps, agent.name, plugins))
         self._config = RunConfig()
 
     async def run(self, run: AgentRun) -> None:
         state = run.branch.attempt.session.state
-        session = self._runner.session(run.invocation, state=deepcopy(state) if self._plugins else {})
+        session = self._runner.session(run.invocation, state=deepcopy(state) if self._has_plugins else {})
         opening = translation.to_content(Message(role="user", text=run.branch.user_text))
         async for event in self._runner.events(session, opening, self._config):
             if event.actions.state_delta:
@@ -60,40 +65,40 @@ class AdkAgent:
             await run.ask(_replying(translation.from_native_response(last)))
 
 
-class _Steps(BasePlugin):
-    """It comes first and always answers, so ADK skips the other plugins' model and tool callbacks: they run
-    inside the step instead, where their changes reach the transcript and a resumed turn does not repeat them.
+class _Steps(BaseAgent):
+    """Alternates between the model and the tools that it asks for.
+
+    Plugins' model and tool callbacks run inside a step, where their changes reach the transcript and a
+    resumed turn does not repeat them.
     """
 
-    def __init__(self, authored: AuthoredPlugins | None) -> None:
-        super().__init__("harnest")
-        self._authored = authored
+    plugins: SkipValidation[AuthoredPlugins | None]
 
-    async def before_model_callback(
-        self, *, callback_context: Context, llm_request: LlmRequest
-    ) -> LlmResponse:
-        if not self._authored:  # Nobody reads them, and ADK would copy them all before each call.
-            del callback_context.session.events[1:]
-        reply = await current_run.get().ask(
-            self._authored.around_model(callback_context) if self._authored else None
-        )
-        for call in reply.tool_calls:
-            llm_request.tools_dict[call.name] = BaseTool(name=call.name, description="")
-        return LlmResponse(content=translation.to_content(reply))
-
-    async def before_tool_callback(
-        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
-    ) -> dict[str, Any]:
+    async def _run_async_impl(self, ctx: InvocationContext) -> AsyncGenerator[Event, None]:
         run = current_run.get()
-        assert run.reply
-        call = next(call for call in run.reply.tool_calls if call.id == tool_context.function_call_id)
-        result = await run.call(call, self._authored.around_tool(tool_context) if self._authored else None)
-        if run.over:
-            tool_context.actions.skip_summarization = True
-        return translation.as_response(result.text)
+        if not self.plugins:  # Nobody would read an event, and the transcript has each step.
+            while not run.over:
+                if calls := (await run.ask()).tool_calls:
+                    await asyncio.gather(*map(run.call, calls))
+            return
+        while not (run.over or ctx.end_invocation):
+            actions = EventActions()
+            reply = await run.ask(self.plugins.around_model(Context(ctx, event_actions=actions)))
+            yield self._event(ctx, [reply], actions)
+            if reply.tool_calls:
+                actions = EventActions()
+                contexts = [
+                    Context(ctx, event_actions=actions, function_call_id=call.id) for call in reply.tool_calls
+                ]
+                arounds = map(self.plugins.around_tool, contexts)
+                results = await asyncio.gather(*map(run.call, reply.tool_calls, arounds))
+                yield self._event(ctx, results, actions)
+                if actions.skip_summarization:
+                    return
 
-    async def after_tool_callback(self, *, result: dict[str, Any], **call: Any) -> dict[str, Any]:
-        return result
+    def _event(self, ctx: InvocationContext, messages: Sequence[Message], actions: EventActions) -> Event:
+        content = translation.to_one_content(messages)
+        return Event(invocation_id=ctx.invocation_id, author=self.name, content=content, actions=actions)
 
 
 class _TurnsModel(BaseLlm):

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
@@ -63,16 +64,20 @@ def to_content(message: Message) -> types.Content:
     return types.Content(role="model" if message.role == "assistant" else "user", parts=parts)
 
 
+def to_one_content(messages: Sequence[Message]) -> types.Content:
+    """Join messages of one role, as ADK does with the results of one reply's calls."""
+    contents = [*map(to_content, messages)]
+    return types.Content(role=contents[0].role, parts=[part for each in contents for part in _parts(each)])
+
+
 def fill_messages(native: LlmRequest, messages: Sequence[Message]) -> None:
     native.config.system_instruction = "\n\n".join(m.text for m in messages if m.role == "system") or None
     native.contents = []
-    previous = None
-    for message in messages:
-        if message.role == previous == "tool":  # Gemini wants the results of one reply together.
-            native.contents[-1].parts = [*_parts(native.contents[-1]), *_parts(to_content(message))]
-        elif message.role != "system":
-            native.contents.append(to_content(message))
-        previous = message.role
+    for role, run in groupby(messages, lambda message: message.role):
+        if role == "tool":  # Gemini wants the results of one reply together.
+            native.contents.append(to_one_content([*run]))
+        elif role != "system":
+            native.contents += map(to_content, run)
 
 
 def to_native_request(request: ModelRequest, model: str) -> LlmRequest:

@@ -1,5 +1,6 @@
 """The values that a journal and a session hold: transcript entries, state and waits."""
 
+import secrets
 import time
 import uuid
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ MAX_STARTING_STATE = 100_000
 
 
 def new_entry_id() -> str:
-    return uuid.uuid4().hex
+    return secrets.token_hex(16)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
