@@ -27,7 +27,7 @@ from harnest.domain.project.reading.report import CheckReport
 from harnest.domain.project.reading.skills import FrontMatter
 from harnest.domain.toolchain.artifacts.manifest import AgentReport, Manifest
 from harnest.domain.toolchain.runtime_packs.formats import ExecutableHeader, RuntimeManifest
-from harnest.domain.toolchain.runtime_packs.reports import ExecutableReport, RuntimeReport
+from harnest.domain.toolchain.runtime_packs.reports import ExecutableReport, ImageReport, RuntimeReport
 from harnest.entrypoints.server.openapi import openapi_document
 
 FOLDER = Path(__file__).parents[1] / "contracts"
@@ -54,6 +54,7 @@ WRITTEN = {
     "executable-header": ExecutableHeader,
     "extension-search": list[Listing],
     "harness-event": HarnessEvent,
+    "image-build-report": ImageReport,
     "manifest": Manifest,
     "project-plan": PublicPlan,
     "runtime-build-report": RuntimeReport,

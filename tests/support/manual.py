@@ -86,7 +86,7 @@ class Reader(ExitStack):
                 with chdir(self.folder):
                     server = self.enter_context(serving("serve", *options, env=self._variables))
                 self._port = server.url[server.url.rindex(":") :]
-            case ["harnest", *words] if "executable" in words:
+            case ["harnest", *words] if {"executable", "image"} & set(words):
                 self._build(words)
             case _:
                 return self._on_a_terminal(line.replace(DEFAULT_PORT, self._port))

@@ -1,16 +1,14 @@
 """The `Linker` port on the local disk."""
 
-import hashlib
 import os
-import secrets
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from harnest.adapters.runtime_packs.writing import CHUNK, checked_content, published, sha256_of, shares
 from harnest.domain.toolchain.artifacts.manifest import as_json
 from harnest.domain.toolchain.runtime_packs.formats import (
     FRAME_LENGTH,
@@ -20,10 +18,6 @@ from harnest.domain.toolchain.runtime_packs.formats import (
     Section,
 )
 from harnest.domain.toolchain.runtime_packs.inventory import Inventory, StoredFile
-from harnest.domain.toolchain.runtime_packs.ports import DamagedObject
-
-CHUNK = 1 << 20
-OBJECTS_PER_TASK = 64
 
 
 class LocalLinker:
@@ -36,19 +30,15 @@ class LocalLinker:
         seal = target.with_name(f"{target.name}.sha256")
         if target.is_file() and seal.is_file() and seal.read_bytes() == _seal_of(target, inventory):
             return
-        objects = inventory.objects
-        tasks = (
-            objects[start : start + OBJECTS_PER_TASK] for start in range(0, len(objects), OBJECTS_PER_TASK)
-        )
-        with _published(target) as out, ThreadPoolExecutor(os.cpu_count()) as threads:
+        with published(target) as out, ThreadPoolExecutor(os.cpu_count()) as threads:
             out.write(_frame(inventory.content))
-            out.writelines(threads.map(partial(self._frames, tree), tasks))
+            out.writelines(threads.map(partial(self._frames, tree), shares(inventory.objects)))
         seal.write_bytes(_seal_of(target, inventory))
 
     def link(
         self, target: Path, header: ExecutableHeader, *, launcher: Path, agent: Path, runtime: Path | None
     ) -> int:
-        with _published(target, mode=0o777) as out:
+        with published(target, mode=0o777) as out:
             body = _Body(out)
             body.append(_chunks(launcher))
             sections = {"runtime": body.append_section(header.runtime, runtime)} if runtime else {}
@@ -66,16 +56,8 @@ class LocalLinker:
             return file.read() == TRAILER_MAGIC
 
     def _frames(self, tree: Path, files: Sequence[StoredFile]) -> bytes:
-        frames = []
-        for file in files:
-            try:
-                content = (tree / file.path).read_bytes()
-            except FileNotFoundError:
-                raise DamagedObject(file) from None
-            if not file.holds(content):
-                raise DamagedObject(file)
-            frames.append(_frame(zlib.compress(content, self._compression, wbits=-zlib.MAX_WBITS)))
-        return b"".join(frames)
+        contents = (checked_content(tree, file) for file in files)
+        return b"".join(_frame(zlib.compress(each, self._compression, -zlib.MAX_WBITS)) for each in contents)
 
 
 class _Body:
@@ -106,19 +88,4 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 def _seal_of(archive: Path, inventory: Inventory) -> bytes:
-    with archive.open("rb") as file:
-        return f"{inventory.digest} {hashlib.file_digest(file, 'sha256').hexdigest()}".encode()
-
-
-@contextmanager
-def _published(target: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """Like `Files.write`, for content too large to hold in memory. Its checksum does the work of a flush."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
-    try:
-        draft.touch(mode=mode, exist_ok=False)
-        with draft.open("wb") as out:
-            yield out
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    return f"{inventory.digest} {sha256_of(archive)}".encode()

@@ -25,11 +25,11 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["directory", "executable"]),
+    type=click.Choice(["directory", "executable", "image"]),
     help="What to build. Default: directory.",
 )
 @click.option(
-    "--runtime", type=_PATH, metavar="PACK", help="Build an executable that runs on this runtime pack."
+    "--runtime", type=_PATH, metavar="PACK", help="Build an executable, or an image, on this runtime pack."
 )
 @click.option("--embed-runtime", is_flag=True, help="Put Python and the packages inside the executable.")
 @pass_application
@@ -42,25 +42,30 @@ def command(
     runtime: Path | None,
     embed_runtime: bool,
 ) -> None:
-    """Build a directory artifact or a native executable.
+    """Build a directory artifact, a native executable or a container image.
 
     Compiling needs no secrets. A directory build prints its manifest as one line of JSON.
 
     \b
     harnest compile helpdesk -o build/helpdesk
     harnest compile helpdesk -o dist/helpdesk --format executable
+    harnest compile helpdesk -o dist/helpdesk.tar --format image
     harnest compile helpdesk -o dist/helpdesk --runtime dist/runtime
     """
-    if form == "executable" or runtime or embed_runtime:
+    if form in ("executable", "image") or runtime or embed_runtime:
         if form == "directory":
             raise click.UsageError(
                 "--runtime and --embed-runtime build an executable, not --format directory"
             )
         from harnest.entrypoints.containers.runtime_packs import PacksContainer
 
-        executables = application.compose(PacksContainer).executables()
-        built = executables.compile(
-            folder, output, runtime=runtime, embed=embed_runtime, entrypoint=entrypoint
+        packs = application.compose(PacksContainer)
+        built = (
+            packs.images().compile(folder, output, runtime=runtime, entrypoint=entrypoint)
+            if form == "image"
+            else packs.executables().compile(
+                folder, output, runtime=runtime, embed=embed_runtime, entrypoint=entrypoint
+            )
         )
         application.say(str(built))
         return

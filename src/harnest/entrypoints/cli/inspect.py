@@ -15,7 +15,7 @@ from harnest.entrypoints.console.context import CommandContext, pass_application
 def command(application: CommandContext, build: Path, everything: bool, as_json: bool) -> None:
     """Show what a build holds, why, and what is large.
 
-    BUILD is a directory artifact, a runtime pack, an executable, or the report of one.
+    BUILD is a directory artifact, a runtime pack, an executable, an image, or the report of one.
 
     \b
     harnest inspect dist/helpdesk

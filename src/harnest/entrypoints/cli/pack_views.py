@@ -11,7 +11,12 @@ from harnest.domain.toolchain.artifacts.manifest import AgentReport
 from harnest.domain.toolchain.runtime_packs.caches import Caches
 from harnest.domain.toolchain.runtime_packs.inspection import Report, needed_by
 from harnest.domain.toolchain.runtime_packs.ports import CachedTree
-from harnest.domain.toolchain.runtime_packs.reports import TRANSITIVE, ExecutableReport, RuntimeReport
+from harnest.domain.toolchain.runtime_packs.reports import (
+    TRANSITIVE,
+    ExecutableReport,
+    ImageReport,
+    RuntimeReport,
+)
 from harnest.domain.toolchain.runtime_packs.sizes import readable
 
 LARGEST = 12
@@ -29,6 +34,11 @@ def report_view(report: Report, *, everything: bool) -> RenderableType:
             runtime = "embedded" if report.embedded_runtime else "attached at launch with --runtime"
             heading = _heading("Executable", f"{readable(report.executable_bytes)}, runtime {runtime}")
             return Group(heading, "", *_agent(report.agent, limit), "", *_runtime(report.runtime, limit))
+        case ImageReport():
+            heading = _heading("Image", f"{report.reference}, {readable(report.image_bytes)}")
+            rows = [(layer.size, layer.name, layer.digest[:19]) for layer in report.layers]
+            image = (heading, report.digest, _by_size(("Layer", "Digest"), rows, None))
+            return Group(*image, "", *_agent(report.agent, limit), "", *_runtime(report.runtime, limit))
 
 
 def cache_view(caches: Caches) -> RenderableType:

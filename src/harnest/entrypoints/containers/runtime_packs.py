@@ -1,4 +1,4 @@
-"""The wiring of runtime packs and executables."""
+"""The wiring of runtime packs, executables and images."""
 
 from __future__ import annotations
 
@@ -11,16 +11,25 @@ from harnest.entrypoints.containers.base import THIS, singleton
 from harnest.entrypoints.containers.tool import ToolContainer
 
 if TYPE_CHECKING:
+    from harnest.domain.toolchain.runtime_packs.bundles import Bundler
     from harnest.domain.toolchain.runtime_packs.caches import Caches
     from harnest.domain.toolchain.runtime_packs.executables import Executables
     from harnest.domain.toolchain.runtime_packs.formats import Platform
+    from harnest.domain.toolchain.runtime_packs.images import Images
     from harnest.domain.toolchain.runtime_packs.inspection import BuildReports
-    from harnest.domain.toolchain.runtime_packs.ports import LaunchCache, Linker, ObjectStore, PortablePythons
+    from harnest.domain.toolchain.runtime_packs.ports import (
+        HostSystem,
+        ImageWriter,
+        LaunchCache,
+        Linker,
+        ObjectStore,
+        PortablePythons,
+    )
     from harnest.domain.toolchain.runtime_packs.runtimes import Runtimes
 
 
 class PacksContainer(ToolContainer):
-    """Builds runtime packs and executables, and looks after their launch cache."""
+    """Builds runtime packs, executables and images, and looks after the launch cache."""
 
     __self__ = THIS
 
@@ -87,21 +96,59 @@ class PacksContainer(ToolContainer):
         )
 
     @singleton
+    def bundler(self) -> Bundler:
+        from harnest.domain.toolchain.runtime_packs.bundles import Bundler
+
+        return Bundler(
+            files=self.files(),
+            environments=self.environments(),
+            installation=self.installation(),
+            compiler=self.compiler(),
+            runtimes=self.runtimes(),
+            objects=self.objects(),
+            host=self.host(),
+            chosen_python=self.python(),
+            progress=self.progress(),
+        )
+
+    @singleton
     def executables(self) -> Executables:
         from harnest.domain.toolchain.runtime_packs.executables import Executables
 
         return Executables(
             files=self.files(),
             projects=self.projects(),
-            environments=self.environments(),
-            installation=self.installation(),
-            compiler=self.compiler(),
-            runtimes=self.runtimes(),
-            objects=self.objects(),
+            bundler=self.bundler(),
             linker=self.linker(),
             assets=self.assets(),
             host=self.host(),
-            chosen_python=self.python(),
+            progress=self.progress(),
+        )
+
+    @singleton
+    def host_system(self) -> HostSystem:
+        from harnest.adapters.runtime_packs.system import LocalSystem
+
+        return LocalSystem(self.processes())
+
+    @singleton
+    def image_writer(self) -> ImageWriter:
+        from harnest.adapters.runtime_packs.images import LocalImageWriter
+
+        return LocalImageWriter()
+
+    @singleton
+    def images(self) -> Images:
+        from harnest.domain.toolchain.runtime_packs.images import Images
+
+        return Images(
+            files=self.files(),
+            projects=self.projects(),
+            bundler=self.bundler(),
+            objects=self.objects(),
+            system=self.host_system(),
+            writer=self.image_writer(),
+            host=self.host(),
             progress=self.progress(),
         )
 
@@ -109,7 +156,7 @@ class PacksContainer(ToolContainer):
     def build_reports(self) -> BuildReports:
         from harnest.domain.toolchain.runtime_packs.inspection import BuildReports
 
-        return BuildReports(self.files(), self.linker())
+        return BuildReports(self.files(), self.linker(), self.image_writer())
 
     @singleton
     def caches(self) -> Caches:

@@ -39,7 +39,7 @@ def test_inspect_says_what_is_in_a_build_and_why(bench):
 
     built.report_path.unlink()
     for path, words in {
-        built.path: "written beside the executable",
+        built.path: "written beside agent",
         sales: "no build report at",
         sales / "agent.py": "is not a build report",
         sales / "nothing": "does not exist",

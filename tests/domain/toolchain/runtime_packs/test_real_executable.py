@@ -1,14 +1,21 @@
 """The one test that builds a whole runtime, from the package index. benchmarks/executables_trial.py goes further."""
 
+import json
+import os
+import signal
+import subprocess
 import sys
+import urllib.request
 
 import pytest
 
-from support.commands import harnest, serving
+from support.commands import free_port, harnest, serving
 from support.evals import obedient
+from support.images import Container, output_of, valid_bill
 from support.model_server import ModelServer, call
 from support.projects import write_project
 
+KEY = "k" * 32
 TOOL = '''\
 import sys
 
@@ -20,6 +27,27 @@ def foreign_folders() -> str:
     """Count the places outside the launch cache that code can come from."""
     return f"{sum('launch-cache' not in path for path in sys.path)} foreign"
 '''
+SURVEY = """
+import getpass, os, socket, ssl, subprocess, tempfile, time
+from pathlib import Path
+
+from harnest.agent import tool
+
+@tool
+def survey() -> str:
+    "Use what an image must bring along."
+    tempfile.TemporaryFile().close()
+    subprocess.run("(true &); pygmentize -V", shell=True, check=True)  # an orphan, and a package's script
+    time.sleep(0.1)
+    return " ".join(map(str, [
+        getpass.getuser(),
+        socket.gethostbyname("localhost"),
+        time.localtime().tm_zone,
+        f"authorities={len(ssl.create_default_context().get_ca_certs()) > 50}",
+        f"writable={os.access('/opt/harnest/agent', os.W_OK)}",
+        f"zombies={sum(') Z ' in path.read_text() for path in Path('/proc').glob('[0-9]*/stat'))}",
+    ]))
+"""
 BROKEN = """
 from harnest.agent import tool
 
@@ -32,13 +60,13 @@ def weigh(sku: str) -> int:
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """A folder with a project, `sample`, and its executable, `agent`."""
+    """A folder with a project, `sample`, its executable, `agent`, and its image, `agent.tar`."""
     folder = tmp_path_factory.mktemp("built")
-    project = write_project(
-        folder / "sample", "langgraph", {"tools/foreign_folders.py": TOOL, "tools/weigh.py": BROKEN}
-    )
-    done = harnest("compile", project, "--format", "executable", "-o", folder / "agent")
-    assert done.returncode == 0, done.stderr
+    tools = {"tools/foreign_folders.py": TOOL, "tools/survey.py": SURVEY, "tools/weigh.py": BROKEN}
+    project = write_project(folder / "sample", "langgraph", tools)
+    for form, name in (("executable", "agent"), ("image", "agent.tar")):
+        done = harnest("compile", project, "--format", form, "-o", folder / name)
+        assert done.returncode == 0, done.stderr
     return folder
 
 
@@ -57,6 +85,39 @@ def test_an_executable_runs_a_turn_on_nothing_but_its_own_python(built, tmp_path
         )
     assert done.returncode == 0, done.stderr
     assert "Result: 0 foreign" in done.stdout
+
+
+def test_an_image_serves_a_turn_from_its_own_read_only_root(built, tmp_path):
+    container = Container(built / "agent.tar", "sample:latest", tmp_path)
+    start, (_, health, _) = container.settings["Entrypoint"], container.settings["Healthcheck"]["Test"]
+    serve = [*start, *container.settings["Cmd"]]
+    with ModelServer(call("survey")) as model:
+        unguarded = harnest("--port", free_port(), program=container.command(*serve, **model.environment))
+        assert (unguarded.returncode, "HARNEST_API_KEYS" in unguarded.stderr) == (2, True), unguarded.stderr
+
+        variables = model.environment | {"HARNEST_API_KEYS": f"ana:{KEY}", "TZ": "Asia/Tokyo"}
+        with serving(program=container.command(*serve, **variables)) as server:
+            headers = {"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"}
+            request = urllib.request.Request(f"{server.url}/responses", b'{"input": "Look"}', headers)
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+                answer = json.load(reply)["outputText"]
+            check = container.command(health, "${PORT}", PORT=server.url.rpartition(":")[2])
+            output_of(*check)
+            (first,) = output_of("pgrep", "--parent", server.process.pid).split()
+            os.kill(int(first), signal.SIGTERM)
+            assert server.process.wait() == 0, server.log
+
+    assert "agent 127.0.0.1 JST authorities=True writable=False zombies=0" in answer
+    assert subprocess.run(check, capture_output=True).returncode == 1
+    assert [path.name for path in container.volume.iterdir()] == ["sample"]
+    assert "completed" in output_of(*container.command("harnest-agent", "runs", "list"))
+
+
+def test_the_bills_of_materials_of_a_real_runtime_are_valid(built):
+    for name in ("agent", "agent.tar"):
+        bill = valid_bill(built / name)
+        assert bill["langgraph"]["licenses"] == [{"license": {"name": "MIT"}}]
+        assert "package:langchain-core" in bill["langgraph"]["needs"]
 
 
 def test_a_bad_run_in_production_becomes_a_case_that_passes_once_the_agent_is_fixed(built, tmp_path):

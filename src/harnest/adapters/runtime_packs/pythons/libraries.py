@@ -17,6 +17,13 @@ EXPECTED_BY_WHEELS = ("libgcc_s.so.1", "libstdc++.so.6", "libz.so.1")
 LDD_LINE = re.compile(r"^\t(?:(\S+) => )?(/.+) \(0x", re.MULTILINE)
 
 
+def linked_libraries(processes: Processes, binaries: Sequence[Path]) -> dict[str, Path]:
+    """Find the libraries that these binaries load on this machine, by name."""
+    # Its exit code is no verdict: a package may ship a library for another platform.
+    listing = processes.run(Command(["ldd", *binaries])).stdout if binaries else ""
+    return {Path(name or path).name: Path(path) for name, path in LDD_LINE.findall(listing)}
+
+
 class SharedLibraries:
     """Copies shared libraries into a runtime, and points its binaries at them."""
 
@@ -63,9 +70,7 @@ class SharedLibraries:
             self._run("patchelf", "--force-rpath", "--set-rpath", location, *neighbours)
 
     def _needed_by(self, binaries: Sequence[Path]) -> dict[str, Path]:
-        # Its exit code is no verdict: a package may ship a library for another platform.
-        listing = self._processes.run(Command(["ldd", *binaries])).stdout if binaries else ""
-        found = {Path(name or path).name: Path(path) for name, path in LDD_LINE.findall(listing)}
+        found = linked_libraries(self._processes, binaries)
         return {name: path for name, path in sorted(found.items()) if not C_LIBRARY.match(name)}
 
     def _add(self, name: str, source: Path) -> Path:

@@ -1,1 +1,1 @@
-"""Runtime packs, executables and their launch cache."""
+"""Runtime packs, images, executables and their launch cache."""

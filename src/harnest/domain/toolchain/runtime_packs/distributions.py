@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from email.message import Message
 from email.parser import HeaderParser
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class Distribution:
 
     name: str
     version: str
+    license: str
     requires: tuple[str, ...]
     paths: frozenset[str]
     """Relative to the runtime."""
@@ -42,6 +44,16 @@ def installed(files: Files, tree: Path, packages: Path) -> Iterator[Distribution
             yield Distribution(
                 name=name_of(metadata["Name"]),
                 version=metadata["Version"],
+                license=_license(metadata),
                 requires=tuple(metadata.get_all("Requires-Dist", ())),
                 paths=frozenset(posixpath.normpath(f"{base}/{row[0]}") for row in rows),
             )
+
+
+def _license(metadata: Message) -> str:
+    """The `License` field may hold a licence's whole text, which is no name."""
+    named = metadata["License-Expression"] or metadata["License"] or ""
+    if named and len(named) <= 100 and "\n" not in named:
+        return named
+    classifiers = (each for each in metadata.get_all("Classifier", ()) if each.startswith("License ::"))
+    return ", ".join(each.rpartition(":: ")[2] for each in classifiers)

@@ -1,4 +1,4 @@
-"""Finds the build report of an artifact, a runtime pack or an executable."""
+"""Finds the build report of an artifact, a runtime pack, an executable or an image."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,18 +11,24 @@ from harnest.domain.toolchain.artifacts.layout import REPORT
 from harnest.domain.toolchain.artifacts.manifest import AgentReport
 from harnest.domain.toolchain.environments.locks import name_of
 from harnest.domain.toolchain.runtime_packs.pack import LISTING_LIMIT
-from harnest.domain.toolchain.runtime_packs.ports import Linker
-from harnest.domain.toolchain.runtime_packs.reports import REPORT_SUFFIX, ExecutableReport, RuntimeReport
+from harnest.domain.toolchain.runtime_packs.ports import ImageWriter, Linker
+from harnest.domain.toolchain.runtime_packs.reports import (
+    REPORT_SUFFIX,
+    ExecutableReport,
+    ImageReport,
+    RuntimeReport,
+)
 
-Report = AgentReport | RuntimeReport | ExecutableReport
+Report = AgentReport | RuntimeReport | ExecutableReport | ImageReport
 
 
 class BuildReports:
     """Finds and reads build reports."""
 
-    def __init__(self, files: Files, linker: Linker) -> None:
+    def __init__(self, files: Files, linker: Linker, images: ImageWriter) -> None:
         self._files = files
         self._linker = linker
+        self._images = images
 
     def read(self, build: Path) -> Report:
         """Read the report of a build. `build` may also be the report itself."""
@@ -43,9 +49,9 @@ class BuildReports:
         if entry.kind == "folder":
             path = build / REPORT
             repair = "Name the output of `harnest compile` or `harnest runtime build`."
-        elif self._linker.is_executable(build):
+        elif self._linker.is_executable(build) or self._images.is_image(build):
             path = build.with_name(build.name + REPORT_SUFFIX)
-            repair = "It is written beside the executable: copy it here too, or compile again."
+            repair = f"It is written beside {build.name}: copy it here too, or compile again."
         else:
             return build
         if self._files.entry(path) is None:

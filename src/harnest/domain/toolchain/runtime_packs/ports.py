@@ -1,10 +1,11 @@
 """What building and keeping runtimes needs from outside."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.toolchain.runtime_packs.formats import ExecutableHeader
@@ -70,6 +71,60 @@ class Linker(Protocol):
 
     def is_executable(self, path: Path) -> bool:
         """Tell whether this is a file that `link` wrote."""
+
+
+class HostSystem(Protocol):
+    """The Linux that an image is built on, and takes its C library from."""
+
+    def files_for(self, tree: Path, binaries: Sequence[str]) -> dict[str, Path]:
+        """Find a shell, and the libraries outside the tree that its binaries load, by their image paths."""
+
+    def c_library(self) -> tuple[str, str]:
+        """Return the C library's name and version."""
+
+
+class Folder(NamedTuple):
+    """A folder's permissions in an image. Its group is root's."""
+
+    mode: int = 0o755
+    owner: int = 0
+
+
+@dataclass(frozen=True)
+class LayerContent:
+    """What one layer adds to an image: a tree's files below `place`, and any empty folders and links."""
+
+    tree: Path
+    inventory: Inventory
+    place: str = ""
+    folders: Mapping[str, Folder] = field(default_factory=dict)
+    links: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fingerprint(self) -> str:
+        return repr((self.inventory.digest, self.place, self.folders, self.links))
+
+
+class Layer(NamedTuple):
+    """A compressed layer on disk."""
+
+    file: Path
+    digest: str
+    unpacked_digest: str
+    size: int
+
+
+class ImageWriter(Protocol):
+    """Writes images and their layers. Both appear whole or not at all."""
+
+    def layer(self, content: LayerContent, target: Path) -> Layer:
+        """Write a layer, unless an undamaged one is there already. May raise `DamagedObject`."""
+
+    def write(self, target: Path, members: Mapping[str, bytes | Path]) -> int:
+        """Write an image's archive, and return its size."""
+
+    def is_image(self, path: Path) -> bool:
+        """Tell whether this is a file that `write` wrote."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""The build reports of runtimes and executables: what is in them, why, and how large it is."""
+"""The build reports of runtimes, executables and images: what is in them, why, and its size."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,6 +29,7 @@ class ReportedPackage(WrittenFormat):
     name: str
     version: str
     size: int = Field(description="With its bytecode. A file that two packages own counts for both.")
+    license: str = Field(default="", description="As its metadata names it, if it does.")
     reasons: tuple[str, ...]
     declared_requires: tuple[str, ...] = Field(
         default=(), description="As its metadata gives them, inactive markers included."
@@ -71,6 +72,27 @@ class ExecutableReport(WrittenFormat):
     runtime: RuntimeReport
 
 
+class ReportedLayer(WrittenFormat):
+    """A layer of an image."""
+
+    name: str
+    digest: str
+    size: int = Field(description="Compressed, as a registry stores it.")
+
+
+class ImageReport(WrittenFormat):
+    """The build report of an image."""
+
+    version: Literal[1] = 1
+    kind: Literal["image"] = "image"
+    reference: str = Field(description="The name and tag that loading the image gives it.")
+    digest: str = Field(description="Of the image's manifest.")
+    image_bytes: int
+    layers: tuple[ReportedLayer, ...]
+    agent: AgentReport
+    runtime: RuntimeReport
+
+
 def runtime_report(
     inventory: Inventory,
     distributions: Iterable[Distribution],
@@ -91,6 +113,7 @@ def runtime_report(
             name=each.name,
             version=each.version,
             size=sum(sizes[path] for path in each.paths),
+            license=each.license,
             reasons=tuple(sorted(owners.get(each.name, [TRANSITIVE]))),
             declared_requires=each.requires,
         )
