@@ -13,6 +13,7 @@ from harnest.domain.models.deferred import DeferredModel
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import Model, ModelError, Models, TextSink
 from harnest.domain.runtime.current import framework_name
+from harnest.domain.runtime.turn.metered_call import call_from_code
 
 __all__ = [
     "LiteLLMModel",
@@ -38,7 +39,7 @@ class LiteLLMModel(_declared.LiteLLMModel):
 
     async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
         """Call the model, with its retries and fallbacks. It reads its variables when it is first called."""
-        return await self._deferred.complete(request, on_text)
+        return await call_from_code(self._deferred.opened(), request, on_text)
 
     async def close(self) -> None:
         """Release the connections of calls that were made while no agent was running."""

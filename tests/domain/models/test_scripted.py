@@ -67,8 +67,8 @@ def test_a_built_model_is_opened_by_the_running_application():
 
     async def inside_then_outside():
         async with OpenedModels(Fixed("Running")).running():
-            inside = await converse(deferred, 1)
-        return inside + await converse(deferred, 1)
+            inside = await converse(deferred.opened(), 1)
+        return inside + await converse(deferred.opened(), 1)
 
     assert asyncio.run(inside_then_outside()) == ["Running", "Alone"]
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from harnest.adapters.stores.codec import decode
 from harnest.adapters.stores.engine import Statement, Transaction, each, for_rows, reading
-from harnest.adapters.stores.ledger_writes import ADD_TOTALS, EVERYONE
+from harnest.adapters.stores.ledger_writes import ADD_TOTALS, EVERYONE, call_updates
 from harnest.adapters.stores.sessions import ENTRIES
 from harnest.adapters.stores.tables import TURN, Tables
 from harnest.domain.conversation.ledger.ports import Grouping, RunFilter
 from harnest.domain.conversation.ledger.reading import run_of
 from harnest.domain.conversation.ledger.runs import Rating, Run, RunWithText
 from harnest.domain.conversation.ledger.totals import Totals, day_of
+from harnest.domain.runtime.journal.items import Item
 from harnest.domain.runtime.journal.record import Entry
 from harnest.domain.runtime.journal.turn import Turn
 
@@ -78,6 +79,10 @@ class SqlLedger(Tables):
             AND started_at = (SELECT MAX(started_at) FROM harnest_runs WHERE app = $1 AND id = $2)
             RETURNING id"""
         return bool(await self._engine.write_one(query, self._app, id, user_id, rating))
+
+    async def add_calls(self, user_id: str, items: Sequence[Item]) -> None:
+        if statements := call_updates(self._app, user_id, items):
+            await self._engine.write(each(statements))
 
     async def totals(self, by: Grouping, *, first_day: int, user_id: str | None) -> dict[str, Totals]:
         column = "user_id" if by == "user" else by

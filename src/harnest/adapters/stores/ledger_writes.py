@@ -83,6 +83,10 @@ ADD_RUN = """INSERT INTO harnest_runs
     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING"""
 
 
+Added = dict[tuple[str, str, int], Totals]
+"""By model, status and position in `DURATIONS`."""
+
+
 class Lanes:
     """Gives transactions that overlap different rows of totals, so that none waits for another's lock."""
 
@@ -118,10 +122,7 @@ def ledger_updates(
     lanes: tuple[int, int] = (0, 0),
 ) -> list[Statement]:
     """Return what the ledger gains from a turn's newest items. Its entries go at `position` in `session`."""
-    added: dict[tuple[str, str, int], Totals] = defaultdict(Totals)
-    for item in items:
-        if isinstance(item, ModelCalled) and item.usage:
-            added[model_name(item) or UNKNOWN_MODEL, "", 0] += Totals.of_call(item.usage, item.cost_usd)
+    added = _used_by(items)
     statements: list[Statement] = []
     if isinstance(items[-1], Ended):
         run = run_of(turn)
@@ -131,14 +132,31 @@ def ledger_updates(
             if step.kind == "model" and not step.usage:
                 added[step.name, "", 0] += Totals.of_call(None, step.cost_usd)
         statements += _add_run(app, run, session, position, len(turn.entries))
+    return statements + _add_totals(app, turn.user_id, added, lanes)
+
+
+def call_updates(app: str, user_id: str, items: Sequence[Item]) -> list[Statement]:
+    """Return what the totals gain from model calls that belong to no stored turn."""
+    return _add_totals(app, user_id, _used_by(items), (0, 0))
+
+
+def _used_by(items: Sequence[Item]) -> Added:
+    added: Added = defaultdict(Totals)
+    for item in items:
+        if isinstance(item, ModelCalled) and item.usage:
+            added[model_name(item) or UNKNOWN_MODEL, "", 0] += Totals.of_call(item.usage, item.cost_usd)
+    return added
+
+
+def _add_totals(app: str, owner: str, added: Added, lanes: tuple[int, int]) -> list[Statement]:
     day = day_of(time.time())
     # Always in one order, so that two transactions cannot each hold a row that the other needs.
     rows = [
         (app, user_id, day, model, status, 0 if user_id else duration, lane, *totals)
-        for user_id, lane in zip((turn.user_id, EVERYONE), lanes, strict=True)
+        for user_id, lane in zip((owner, EVERYONE), lanes, strict=True)
         for (model, status, duration), totals in sorted(added.items())
     ]
-    return statements + for_rows(ADD_TOTALS, rows)
+    return for_rows(ADD_TOTALS, rows)
 
 
 def _add_run(app: str, run: Run, session: str | None, position: int, entries: int) -> Iterator[Statement]:

@@ -272,6 +272,7 @@ class ModelCalled(Item, tag="model"):
     provider: str | None = None
     usage: Usage | None = None
     cost_usd: float | None = None
+    unfinished: str | None = None
     at: float = 0
 
 

@@ -16,7 +16,7 @@ from harnest.domain.conversation.leases import HeldLease
 from harnest.domain.conversation.limits import MAX_HELD_APPROVALS, MAX_RESUMES, Limits
 from harnest.domain.conversation.outages import waiting_out
 from harnest.domain.conversation.ports import NEVER_RESUME, LeaseLost, Store
-from harnest.domain.conversation.quotas import FRESH_SECONDS, reached_cap
+from harnest.domain.conversation.quotas import FRESH_SECONDS, Spending
 from harnest.domain.conversation.stream import ResponseStream
 from harnest.domain.conversation.writer import JournalWriter
 from harnest.domain.models.ports import ModelError
@@ -74,6 +74,8 @@ class AttemptHost:
         self._stopped: Stop | None = None
         self._cause: BaseException | None = None
         self._has_checked_spend = False
+        self._spending = Spending(store.ledger, turn.user_id, limits.user_cap, limits.agent_cap)
+        self._items_in_spending = 0
         self._asking = asyncio.Lock()
         self._answered = asyncio.Event()
         held.on_check = self._on_check
@@ -132,20 +134,34 @@ class AttemptHost:
 
     @property
     def limits_spend(self) -> bool:
-        return bool(self._limits.user_cap or self._limits.agent_cap)
+        return self._spending.is_limited
 
     async def check_spend(self) -> None:
         if not self.limits_spend:
             return
-        turn, limits = self.turn, self._limits
+        turn = self.turn
         is_first, self._has_checked_spend = not (self._has_checked_spend or turn.usage), True
         if is_first and time.time() - turn.header.accepted_at < FRESH_SECONDS:
             return
+        await self._read_spend()
+        self.check_known_spend()
+
+    def check_known_spend(self) -> None:
+        if self.limits_spend and (
+            cap := self._spending.reached_cap(self.turn.items[self._items_in_spending :])
+        ):
+            raise SpendLimitReached(cap)
+
+    async def learn_spend(self) -> None:
+        if not self._spending.is_known:
+            await self._read_spend()
+
+    async def _read_spend(self) -> None:
+        turn = self.turn
         if any(isinstance(item, ModelCalled) for item in turn.items[turn.stored :]):
             await self.commit()
-        check = partial(reached_cap, self._store.ledger, turn.user_id, limits.user_cap, limits.agent_cap)
-        if cap := await self._ask_store(check):
-            raise SpendLimitReached(cap)
+        await self._ask_store(self._spending.read)
+        self._items_in_spending = turn.stored
 
     @property
     def history_length(self) -> int:
@@ -259,6 +275,8 @@ class AttemptHost:
         goes_on = turn.terms.mode != "attached"
         with suppress(StoreUnavailable):
             if isinstance(error, LeaseLost):
+                # Deleting the session must not make its last calls free.
+                await self._store.ledger.add_calls(turn.user_id, turn.items[turn.stored :])
                 goes_on = goes_on and await self._store.turn(turn.user_id, turn.id) is not None
             elif not isinstance(error, StoreUnavailable):  # Another attempt would make the same bad data.
                 goes_on, reason = False, "agent_error"

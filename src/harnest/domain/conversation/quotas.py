@@ -1,11 +1,13 @@
 """How much a user, or the whole agent, may use. The counts are in the store, so all replicas share them."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harnest.domain.conversation.errors import LimitReached
 from harnest.domain.conversation.ledger.ports import LedgerStore
 from harnest.domain.conversation.ledger.totals import day_of
+from harnest.domain.runtime.journal.items import Item, ModelCalled
 
 RATE_SECONDS = 60
 FRESH_SECONDS = 0.5
@@ -37,16 +39,30 @@ class DailyCap:
         return self.tokens is not None or self.usd is not None
 
 
-async def reached_cap(
-    ledger: LedgerStore, user_id: str, per_user: DailyCap, per_agent: DailyCap
-) -> str | None:
-    """Say which cap leaves this user nothing to spend today, or return None."""
-    if not (per_user or per_agent):
+class Spending:
+    """What one user, and the whole agent, have spent today, as far as this turn or task knows."""
+
+    def __init__(self, ledger: LedgerStore, user_id: str, per_user: DailyCap, per_agent: DailyCap) -> None:
+        self.is_limited = bool(per_user or per_agent)
+        self.is_known = False
+        self._ledger = ledger
+        self._user_id = user_id
+        self._caps = ((per_user, "Your"), (per_agent, "The agent's"))
+        self._spent = [(0, 0.0), (0, 0.0)]
+
+    async def read(self) -> None:
+        if self.is_limited:
+            self._spent = await self._ledger.spent(day_of(time.time()), self._user_id)
+            self.is_known = True
+
+    def reached_cap(self, since: Iterable[Item] = ()) -> str | None:
+        """Say which cap leaves nothing to spend, counting the calls since the ledger was read."""
+        calls = [item for item in since if isinstance(item, ModelCalled)]
+        more_tokens = sum(call.usage.total_tokens for call in calls if call.usage)
+        more_usd = sum(call.cost_usd or 0 for call in calls)
+        for (cap, owner), (tokens, usd) in zip(self._caps, self._spent, strict=True):
+            if cap.tokens is not None and tokens + more_tokens >= cap.tokens:
+                return f"{owner} daily limit on tokens has been reached"
+            if cap.usd is not None and usd + more_usd >= cap.usd:
+                return f"{owner} daily limit on cost has been reached"
         return None
-    own, everyones = await ledger.spent(day_of(time.time()), user_id)
-    for cap, (tokens, usd), owner in ((per_user, own, "Your"), (per_agent, everyones, "The agent's")):
-        if cap.tokens is not None and tokens >= cap.tokens:
-            return f"{owner} daily limit on tokens has been reached"
-        if cap.usd is not None and usd >= cap.usd:
-            return f"{owner} daily limit on cost has been reached"
-    return None

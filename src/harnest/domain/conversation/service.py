@@ -19,9 +19,10 @@ from harnest.domain.conversation.limits import MAX_LISTED_RESPONSES, Limits
 from harnest.domain.conversation.new_turns import new_turn
 from harnest.domain.conversation.ports import DuplicateTurn, SessionBusy, Store
 from harnest.domain.conversation.queued import QueuedTurns
-from harnest.domain.conversation.quotas import reached_cap
+from harnest.domain.conversation.quotas import Spending
 from harnest.domain.conversation.sessions import Sessions, as_entries, is_id, known
 from harnest.domain.conversation.stream import ResponseStream
+from harnest.domain.conversation.task_spending import TaskSpending
 from harnest.domain.conversation.upkeep import PURGE_SECONDS, Upkeep, every
 from harnest.domain.conversation.waits import Waits
 from harnest.domain.runtime.journal.items import WaitSettled
@@ -58,6 +59,10 @@ class Conversations:
     def after_each_turn(self, work: Callable[[Turn], Awaitable[None]]) -> None:
         """Run `work` on each turn that ends in this process, once its caller has the response."""
         self._dispatcher.after_turn = work
+
+    def task_spending(self, user_id: str) -> TaskSpending:
+        """Return what counts the model calls of one attempt at a user's task."""
+        return TaskSpending(self._store.ledger, self.limits, user_id)
 
     async def __aenter__(self) -> "Conversations":
         interval = self.limits.renew_interval
@@ -216,9 +221,9 @@ class Conversations:
     async def _begin(
         self, caller: AuthPrincipal, request: TurnRequest, turn: Turn, stream: bool
     ) -> ResponseStream:
-        if cap := await reached_cap(
-            self._store.ledger, caller.user_id, self.limits.user_cap, self.limits.agent_cap
-        ):
+        spending = Spending(self._store.ledger, caller.user_id, self.limits.user_cap, self.limits.agent_cap)
+        await spending.read()
+        if cap := spending.reached_cap():
             raise LimitReached(cap)
         may_create = request.session_id is None or request.create_session
         history = as_entries(request.history) if may_create else None

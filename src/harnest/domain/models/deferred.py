@@ -5,8 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
 from harnest.domain.models.declarations import LiteLLMModel
-from harnest.domain.models.messages import ModelReply, ModelRequest
-from harnest.domain.models.ports import Model, Models, TextSink
+from harnest.domain.models.ports import Model, Models
 
 
 class OpenedModels:
@@ -27,6 +26,12 @@ class OpenedModels:
             assert model is not None
             self._opened[id(declared)] = declared, model
         return self._opened[id(declared)][1]
+
+    def name_of(self, declared_name: str) -> str:
+        """Return the name of the open model that was declared so, or else the name as it is."""
+        opened = self._opened.values()
+        names = (model.name for declared, model in opened if getattr(declared, "name", "") == declared_name)
+        return next(names, declared_name)
 
     def branch(self) -> "OpenedModels":
         """Return a set for a short-lived agent. A model object stays ours, since others may share it."""
@@ -73,15 +78,11 @@ class DeferredModel:
         self._standalone = standalone
         self._own: OpenedModels | None = None
 
-    @property
-    def name(self) -> str:
-        return self._declared.name
-
-    async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
+    def opened(self) -> Model:
         opened = _in_use.get() or next(reversed(_running), None)
         if opened is None:
             opened = self._own = self._own or OpenedModels(self._standalone())
-        return await opened.model(self._declared).complete(request, on_text)
+        return opened.model(self._declared)
 
     async def close(self) -> None:
         if self._own:

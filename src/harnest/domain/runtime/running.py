@@ -46,6 +46,7 @@ from harnest.domain.runtime.turn.attempt import Attempt
 from harnest.domain.runtime.turn.files import InvocationFiles
 from harnest.domain.runtime.turn.frameworks import Framework
 from harnest.domain.runtime.turn.invocation import Invocation, Scope
+from harnest.domain.runtime.turn.meter import Meter
 from harnest.domain.runtime.turn.pipeline import TurnPipeline
 from harnest.domain.runtime.turn.ports import InvalidInput, Tracer, TurnHost
 
@@ -151,6 +152,7 @@ class RunningApplication:
             approve=attempt.approve,
             attachments=turn.given.attachments,
             attempt=attempt,
+            meter=Meter(host, turn.append, attempt.streamed_text),
         )
         with self.tracer.span("turn", self.application.name, record=turn):
             try:
@@ -203,6 +205,9 @@ class RunningApplication:
 
     def model_of(self, agent: BoundAgent) -> Model:
         return self._models.model(self.model_for_all or agent.declared.model, self._native_model)
+
+    def model_name(self, declared_name: str) -> str:
+        return self._models.name_of(declared_name)
 
     def allow_foreign_model(self, name: str) -> None:
         self._models.allow_foreign(name)

@@ -176,6 +176,7 @@ class _Host:
     def __init__(
         self, caller: Invocation, turn: Turn, history: Sequence[Entry], limit: asyncio.Timeout
     ) -> None:
+        self._meter = caller.scope.meter
         self._outer = outer if isinstance(outer := caller.scope.attempt, Attempt) else None
         self.principal = caller.principal
         self.limits_spend = bool(self._outer and self._outer.host.limits_spend)
@@ -195,8 +196,15 @@ class _Host:
         pass
 
     async def check_spend(self) -> None:
-        if self._outer:
-            await self._outer.host.check_spend()
+        if self._meter:
+            await self._meter.check()
+
+    def check_known_spend(self) -> None:
+        if self._meter:
+            self._meter.limits.check_known_spend()
+
+    async def learn_spend(self) -> None:
+        """The calling turn or task did, before its code began."""
 
     async def history(self, start: int = 0) -> Sequence[Entry]:
         return self._history[start:]
@@ -230,10 +238,9 @@ class _Host:
     def _copy_model_calls(self) -> None:
         """The ledger and the spending limits go by the calling turn's journal."""
         new, self._copied = self._turn.items[self._copied :], len(self._turn.items)
-        if self._outer and (
-            calls := [item for item in new if isinstance(item, ModelRequested | ModelCalled)]
-        ):
-            self._outer.turn.append(*calls)
+        for item in new:
+            if self._meter and isinstance(item, ModelRequested | ModelCalled):
+                self._meter.record(item)
 
 
 def _refuse_unsupported(agent: BoundAgent, running: RunningApplication) -> None:

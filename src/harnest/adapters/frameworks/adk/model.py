@@ -13,6 +13,7 @@ from harnest.domain.models.native import with_native_rules
 from harnest.domain.models.pieces import pieces
 from harnest.domain.models.ports import Model, ModelError, TextSink
 from harnest.domain.models.replies import INCOMPLETE
+from harnest.domain.runtime.turn.native_calls import called_by_framework
 
 
 class PortLlm(BaseLlm):
@@ -23,9 +24,9 @@ class PortLlm(BaseLlm):
     ) -> AsyncGenerator[LlmResponse, None]:
         request = translation.from_native_request(llm_request)
         if not stream:
-            yield translation.to_native_response(await self.port.complete(request))
+            yield translation.to_native_response(await called_by_framework(self.port).complete(request))
             return
-        async for piece in pieces(self.port, request):
+        async for piece in pieces(called_by_framework(self.port), request):
             response = translation.to_native_response(
                 ModelReply(text=piece) if isinstance(piece, str) else piece
             )

@@ -8,7 +8,6 @@ errors of async ones around a plain tool or node.
 import asyncio
 import contextvars
 from collections.abc import Callable, Coroutine, Mapping
-from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -23,7 +22,7 @@ from harnest.adapters.frameworks.langgraph.blocking import runs_on, wait_for
 from harnest.adapters.frameworks.langgraph.graph_tools import IS_STUB
 from harnest.domain.authoring import lifecycle
 from harnest.domain.common.errors import RunFailed
-from harnest.domain.runtime.turn.model_call import after_model, before_model
+from harnest.domain.runtime.turn.model_call import after_model
 from harnest.domain.runtime.turn.native_calls import NativeCalls, lazy_request
 from harnest.domain.runtime.turn.stubs import stub_for
 from harnest.domain.runtime.turn.tool_call import ToolUse, native_tool
@@ -78,10 +77,7 @@ class _ModelCallbacks(_Callbacks):
         if (call.get("invocation_params") or {}).get("_type") != "harnest":
             self._invocation.services.allow_foreign_model(name)
         if not self.run_inline:
-            # The store cannot be asked about the limits while its loop is blocked.
-            before = (
-                partial(before_model, self._invocation) if runs_on(self._loop) else self._calls.before_model
-            )
+            before = self._calls.before_blocking_model if runs_on(self._loop) else self._calls.before_model
             _require(self._wait(before(name, request)) is request, "model.before")
         self._journal(self._calls.model_started, run_id, self._agent, name, request)
 

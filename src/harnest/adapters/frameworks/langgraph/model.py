@@ -16,6 +16,7 @@ from harnest.domain.models.messages import ModelReply, ModelRequest
 from harnest.domain.models.native import with_native_rules
 from harnest.domain.models.pieces import pieces
 from harnest.domain.models.ports import Model, TextSink
+from harnest.domain.runtime.turn.native_calls import called_by_framework
 
 TOKEN_LIMITS = ("max_tokens", "max_output_tokens", "max_completion_tokens", "max_new_tokens")
 
@@ -45,13 +46,13 @@ class PortChatModel(BaseChatModel):
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **settings: Any
     ) -> ChatResult:
-        reply = await self.port.complete(_request(messages, stop, settings))
+        reply = await called_by_framework(self.port).complete(_request(messages, stop, settings))
         return ChatResult(generations=[ChatGeneration(message=translation.to_native_reply(reply))])
 
     async def _astream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **settings: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
-        async for piece in pieces(self.port, _request(messages, stop, settings)):
+        async for piece in pieces(called_by_framework(self.port), _request(messages, stop, settings)):
             if isinstance(piece, str):
                 chunk = AIMessageChunk(content=piece)
             else:

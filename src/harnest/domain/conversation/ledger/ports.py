@@ -1,10 +1,12 @@
-"""What the ledger reads from the store. The store writes it, in the transactions of turns' journals."""
+"""What the ledger reads from the store. It is written mostly in the transactions of journals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from harnest.domain.conversation.ledger.runs import Rating, Run, RunWithText
 from harnest.domain.conversation.ledger.totals import Totals
+from harnest.domain.runtime.journal.items import Item
 from harnest.domain.runtime.journal.outcomes import Status
 
 Grouping = Literal["user", "model", "day"]
@@ -38,6 +40,9 @@ class LedgerStore(Protocol):
 
     async def rate(self, user_id: str, id: str, rating: Rating | None) -> bool:
         """False unless the user has such a run, and it has ended."""
+
+    async def add_calls(self, user_id: str, items: Sequence[Item]) -> None:
+        """Add to the totals the model calls among these items, which no stored journal has."""
 
     async def totals(self, by: Grouping, *, first_day: int, user_id: str | None) -> dict[str, Totals]:
         """Sum one user's use, or everyone's. A day is named by its number, as `day_of` gives it."""

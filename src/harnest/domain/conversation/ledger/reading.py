@@ -68,7 +68,8 @@ class _StepReader:
         """By the journal's name for the step, the tools and nodes that have begun and not ended."""
         self._ready_at = 0.0
         """When the latest tool calls could begin."""
-        self._reply: Step | None = None
+        self._replies: dict[str | None, Step] = {}
+        """By agent, the model call whose entry is still to come."""
         self._wait: Step | None = None
         self._entry_ids: set[str] = set()
         self._is_native = False
@@ -120,15 +121,19 @@ class _StepReader:
                 self._interrupt(timed=True)
 
     def _replied(self, call: items.ModelCalled) -> None:
-        self._reply = None
         step = self._take_request(call.agent)
         if not (step or call.usage or call.model or self._is_native):  # A hook gave the reply.
             return
         step = step or self._begin("model", UNKNOWN_MODEL, agent=call.agent)
         step.name, step.usage, step.cost_usd = model_name(call) or step.name, call.usage, call.cost_usd
         self._advance(call.at)
-        self._end(step, "completed")
-        self._reply = step
+        if call.unfinished == "failed":  # Its error comes next.
+            self._requests.insert(0, step)
+        elif call.unfinished:
+            self._end(step, "cancelled")
+        else:
+            self._end(step, "completed")
+            self._replies[call.agent] = step
 
     def _take_request(self, agent: str | None) -> Step | None:
         if step := next((each for each in self._requests if each.agent == agent), None):
@@ -139,8 +144,8 @@ class _StepReader:
         message = entry.message
         if message.role == "assistant":
             self._ready_at = self.now
-            if self._reply:
-                self._reply.source, self._reply = entry.id, None
+            if reply := self._replies.pop(entry.author, None):
+                reply.source = entry.id
         elif call := message.answers:
             key = next((key for key, step in self._calls.items() if step.source == call.id), None)
             if key is None and message.text in (NOT_RUN, DENIED, EXPIRED):

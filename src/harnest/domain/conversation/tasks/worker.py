@@ -21,6 +21,7 @@ from harnest.domain.conversation.tasks.agent import TaskAgent
 from harnest.domain.runtime.journal.record import SessionState
 from harnest.domain.runtime.running import RunningApplication
 from harnest.domain.runtime.turn.invocation import Scope
+from harnest.domain.runtime.turn.meter import Meter
 
 QUEUE_SLOTS = 16
 """How many tasks of one `queue=` a process runs at once."""
@@ -51,7 +52,10 @@ class TaskWorker:
             async with self._slots[task.queue]:
                 if not await begin():
                     raise ProcessLost("The process that ran it was killed, crashed or lost its database")
-                async with self._runtime.invocation(await self._scope(job, number)):
+                async with (
+                    self._conversations.task_spending(job.user_id) as meter,
+                    self._runtime.invocation(await self._scope(job, number, meter)),
+                ):
                     result = await call_off_loop(task.function, **job.arguments)
         except BaseException as error:  # Even sys.exit() or a stray CancelledError ends only this attempt.
             if (running := asyncio.current_task()) and running.cancelling():
@@ -62,7 +66,7 @@ class TaskWorker:
         except (TypeError, ValueError) as error:  # The work is done, so it is not done again.
             return _failure(job, number, error, retries=0)
 
-    async def _scope(self, job: Job, attempt: int) -> Scope:
+    async def _scope(self, job: Job, attempt: int, meter: Meter) -> Scope:
         # Where every caller needs a grant, a schedule starts with an empty one.
         needs_grant = job.is_scheduled and bool(self._runtime.hooks[lifecycle.http.agent_principal])
         principal = AuthPrincipal(
@@ -80,6 +84,7 @@ class TaskWorker:
             metadata={**job.metadata, "attempt": attempt},
             session=SessionState(application_data=data),
             approve=_refuse_approval,
+            meter=meter,
             agent=TaskAgent(self._conversations, principal, job),
         )
 

@@ -85,6 +85,8 @@ class ModelCalled:
     provider: str | None
     usage: Usage | None
     cost_usd: float | None
+    unfinished: Literal["cancelled", "failed"] | None = None
+    """Set if no reply came, and the usage is Harnest's estimate."""
     at: float = _now()
 
     @classmethod

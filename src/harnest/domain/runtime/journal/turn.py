@@ -150,7 +150,7 @@ class Turn:
                 self.suspended_calls.pop(item.step, None)
             case items.EntryWritten():
                 self._write(item.entry)
-            case items.ModelCalled(usage=Usage() as usage):
+            case items.ModelCalled(usage=Usage() as usage, unfinished=None):
                 self.usage = self.usage + usage if self.usage else usage
             case items.CallStarted():
                 self.started_calls[item.step] = item

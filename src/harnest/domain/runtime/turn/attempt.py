@@ -14,7 +14,6 @@ from harnest.domain.runtime.journal.items import (
     CallStarted,
     ErrorRaised,
     ModelCalled,
-    ModelRequested,
     StepFinished,
     WaitOpened,
     WaitSettled,
@@ -148,20 +147,16 @@ class Attempt:
         if not isinstance(error, ApprovalDenied | ApprovalExpired):
             self.turn.append(ErrorRaised(step=step, cause=Cause.of(error, self.services.folder)))
 
-    @asynccontextmanager
-    async def calling_model(self, agent: str, model: str) -> AsyncIterator[None]:
-        """Check the spending limits, then run the block, which sends one request to a model."""
-        await self.host.check_spend()
-        self.turn.append(ModelRequested(agent=agent, model=model))
-        try:
-            yield
-        except Exception as error:
-            self.note_error(f"request:{agent}", error)
-            raise
+    def streamed_text(self, agent: str) -> str:
+        """Return what has been shown of the reply that an agent has not finished."""
+        unfinished = self.turn.shown.unfinished_texts().values()
+        return "".join(message["text"] for message in unfinished if message.get("agent") == agent)
 
     @asynccontextmanager
     async def calling(self, call: CallStarted) -> AsyncIterator[None]:
         """Put a call's start on disk, then run the block, which is the call's own code."""
+        if self.host.limits_spend:  # The code may call a model from where the store cannot be asked.
+            await self.host.learn_spend()
         is_first_try = call.step not in self.turn.started_calls
         self.turn.append(call)
         try:

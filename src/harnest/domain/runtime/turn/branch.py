@@ -8,7 +8,7 @@ from harnest.domain.common.text import well_formed
 from harnest.domain.common.values import as_text, call_arguments
 from harnest.domain.models.messages import Attachment, Message, ModelReply, ToolCall, new_call_id
 from harnest.domain.runtime.journal.events import MetadataEvent, usage_json
-from harnest.domain.runtime.journal.items import EntryWritten, EventShown, Item, ModelCalled
+from harnest.domain.runtime.journal.items import EntryWritten, EventShown, Item
 from harnest.domain.runtime.journal.record import Entry
 from harnest.domain.runtime.memory.notes import split_note
 from harnest.domain.runtime.turn.attempt import Attempt
@@ -99,7 +99,7 @@ class TranscriptBranch:
             incomplete=reply.incomplete,
             request_tokens=counted,
         )
-        return [*items, ModelCalled.of(author, reply), *await self.call_items(entry)]
+        return [*items, *await self.call_items(entry)]
 
     async def call_items(self, entry: Entry) -> list[Item]:
         """Announce an entry's tool calls, and write it with what the caller was shown of them."""

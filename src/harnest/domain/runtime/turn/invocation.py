@@ -1,10 +1,10 @@
 """One request's view of the application: who is asking, and what their agent's code may reach."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.authoring.hooks import HookContext, HookDecision
@@ -14,18 +14,10 @@ from harnest.domain.models.messages import Attachment
 from harnest.domain.runtime.application.components import Component
 from harnest.domain.runtime.journal.record import SessionState
 from harnest.domain.runtime.turn.files import InvocationFiles
-from harnest.domain.runtime.turn.ports import TurnHost
+from harnest.domain.runtime.turn.meter import Meter
 from harnest.domain.runtime.turn.services import ContextServices, TurnServices
 
 Approve = Callable[[str, str, Mapping[str, Any], float, str | None], Awaitable[None]]
-
-
-class ModelCalls(Protocol):
-    """What a model call needs of the attempt that it is part of."""
-
-    host: TurnHost
-
-    def calling_model(self, agent: str, model: str) -> AbstractAsyncContextManager[None]: ...
 
 
 @dataclass(kw_only=True)
@@ -42,8 +34,9 @@ class Scope:
     """What `context.agent` gives. Only a task has one."""
     attachments: tuple[Attachment, ...] = ()
     files: InvocationFiles | None = None
-    attempt: ModelCalls | None = None
-    """None in a task."""
+    attempt: object = None
+    """The `Attempt` of a turn. None in a task."""
+    meter: Meter | None = None
     active: bool = True
     attributes: dict[str, Any] = field(default_factory=dict)
     resources: dict[str, Any] = field(default_factory=dict)

@@ -1,8 +1,7 @@
 """One model call, with its hooks and its span."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -10,8 +9,7 @@ from harnest.domain.authoring import lifecycle
 from harnest.domain.authoring.hooks import ModelCallRequest, ModelCallResponse, ModelMessage
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, Role
 from harnest.domain.runtime.turn.invocation import Invocation
-
-Complete = Callable[[ModelRequest], Awaitable[ModelReply]]
+from harnest.domain.runtime.turn.metered_call import Complete, metered
 
 
 async def call_model(
@@ -26,20 +24,10 @@ async def call_model(
         prepared = await before_model(invocation, name, request)
         if isinstance(prepared, ModelReply):
             return prepared
-        return await after_model(invocation, await traced(invocation, name, shorten(prepared), complete))
+        return await after_model(invocation, await metered(invocation, name, shorten(prepared), complete))
     except Exception as error:
         await invocation.observe(lifecycle.model.on_error, error)
         raise
-
-
-async def traced(invocation: Invocation, name: str, request: ModelRequest, complete: Complete) -> ModelReply:
-    """Call a model inside its span, if the spending limits allow it."""
-    agent, attempt = invocation.agent_name, invocation.scope.attempt
-    async with attempt.calling_model(agent, name) if attempt else nullcontext():
-        with invocation.services.tracer.span("model", name, agent=agent, request=request) as span:
-            reply = await invocation.files.send(request, complete)
-            span.set(reply=reply)
-    return reply
 
 
 async def before_model(invocation: Invocation, name: str, request: ModelRequest) -> ModelRequest | ModelReply:

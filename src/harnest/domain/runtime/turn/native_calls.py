@@ -6,6 +6,7 @@ and its end arrive in separate callbacks, so each call is an object that lives b
 
 import contextvars
 import time
+from asyncio import CancelledError
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -14,6 +15,7 @@ from typing import Any
 from harnest.domain.authoring import lifecycle
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, new_call_id
 from harnest.domain.models.native import provider_failure
+from harnest.domain.models.ports import Model
 from harnest.domain.runtime.journal.items import (
     CallEnded,
     CallStarted,
@@ -23,6 +25,7 @@ from harnest.domain.runtime.journal.items import (
 )
 from harnest.domain.runtime.turn.attempt import Attempt
 from harnest.domain.runtime.turn.invocation import Invocation
+from harnest.domain.runtime.turn.metered_call import MeteredElsewhere, record_unfinished
 from harnest.domain.runtime.turn.model_call import before_model
 from harnest.domain.runtime.turn.ports import Span
 
@@ -41,7 +44,7 @@ class NativeCalls:
         self.has_called_tool = False
         self._attempt = attempt
         self._turn = attempt.turn
-        self._models: dict[Hashable, tuple[str, _OpenSpan]] = {}
+        self._models: dict[Hashable, tuple[str, ModelRequest, _OpenSpan]] = {}
         self._tools: dict[Hashable, tuple[CallStarted, _OpenSpan]] = {}
         self._failures: list[tuple[str, BaseException]] = []
 
@@ -58,25 +61,30 @@ class NativeCalls:
             await self._attempt.host.check_spend()
         return prepared
 
+    async def before_blocking_model(self, model: str, request: ModelRequest) -> ModelRequest | ModelReply:
+        """Do the same for a call that blocks the turn's event loop, so that the store cannot be asked."""
+        self._attempt.host.check_known_spend()
+        return await before_model(self.invocation, model, request)
+
     def model_started(self, key: Hashable, agent: str, model: str, request: ModelRequest) -> None:
         self.model_replied(key, ModelReply())  # A callback of the author's has answered the last one.
         self.has_called_model = True
         self._turn.append(ModelRequested(agent=agent, model=model))
         span = self.invocation.services.tracer.span("model", model, agent=agent, request=request)
-        self._models[key] = agent, _OpenSpan(span, model)
+        self._models[key] = agent, request, _OpenSpan(span, model)
 
     def model_replied(self, key: Hashable, reply: ModelReply) -> None:
         if key in self._models:
-            agent, span = self._models.pop(key)
+            agent, _, span = self._models.pop(key)
             reply = self.invocation.services.prices.with_cost(reply)
             self._turn.append(ModelCalled.of(agent, reply))
             span.end(reply=reply)
 
     def model_failed(self, key: Hashable, error: BaseException) -> None:
         if key in self._models:
-            agent, span = self._models.pop(key)
+            agent, request, span = self._models.pop(key)
             self._failures.append((span.name, error))
-            self._attempt.note_error(f"request:{agent}", error)
+            record_unfinished(self.invocation, agent, span.name, request, error)
             span.end(error)
 
     def explained(self, error: Exception) -> Exception:
@@ -124,10 +132,18 @@ class NativeCalls:
         if error is None:
             for key in list(self._models):
                 self.model_replied(key, ModelReply())
-        for _, span in (*self._models.values(), *self._tools.values()):
+        for agent, request, span in self._models.values():  # They stop with the run, and are not its fault.
+            record_unfinished(self.invocation, agent, span.name, request, CancelledError())
+            span.end(error)
+        for _, span in self._tools.values():
             span.end(error)
         self._models.clear()
         self._tools.clear()
+
+
+def called_by_framework(model: Model) -> Model:
+    """Return the model for a framework to call. In a native agent's run, callbacks count the call."""
+    return MeteredElsewhere(model) if current_calls.get(None) else model
 
 
 def lazy_request(messages: Callable[[], Sequence[Message]]) -> ModelRequest:

@@ -131,8 +131,8 @@ class NativeRun:
         speaks, prices = self._branch.answers_user, self._attempt.services.prices
         reply = prices.with_cost(reply)
         items = await self._branch.reply_items(author, reply, shown, shows_text=speaks)
-        if self.calls.has_called_model:  # Then each call was counted as it ended, the unseen ones too.
-            items = [item for item in items if not isinstance(item, ModelCalled)]
+        if not self.calls.has_called_model:  # Otherwise each call was counted as it ended.
+            items.insert(0, ModelCalled.of(author, reply))
         self._turn.append(*items)
         self.has_acted = True
         if reply.usage and reply.cost_usd is None:  # Its model could not be known at start-up.

@@ -9,6 +9,7 @@ from harnest.domain.authoring.auth import AuthPrincipal
 from harnest.domain.common.errors import CallerError, faults_text
 from harnest.domain.runtime.journal.record import Entry, SessionState, Wait, WaitOutcome
 from harnest.domain.runtime.journal.turn import Turn
+from harnest.domain.runtime.turn.meter import SpendLimits
 
 
 class InvalidInput(CallerError, ValueError):
@@ -20,7 +21,7 @@ class InvalidInput(CallerError, ValueError):
         super().__init__(faults_text(errors))
 
 
-class TurnHost(Protocol):
+class TurnHost(SpendLimits, Protocol):
     """The conversation service's side of one attempt at a turn. It stores the items that are appended."""
 
     @property
@@ -39,8 +40,8 @@ class TurnHost(Protocol):
     @property
     def limits_spend(self) -> bool: ...
 
-    async def check_spend(self) -> None:
-        """Raise `SpendLimitReached` if the user, or the agent, may not call a model now."""
+    async def learn_spend(self) -> None:
+        """Ask the store what has been spent, if this attempt has not yet, for `check_known_spend`."""
 
     @property
     def history_length(self) -> int:

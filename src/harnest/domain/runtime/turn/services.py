@@ -49,6 +49,9 @@ class TurnServices(Protocol):
 
     def model_of(self, agent: BoundAgent) -> Model: ...
 
+    def model_name(self, declared_name: str) -> str:
+        """Return what a model's name came to once its variables were read."""
+
     def allow_foreign_model(self, name: str) -> None:
         """Raise if a native agent may not call a model that is not Harnest's, as in a replay."""
 

@@ -10,7 +10,7 @@ from harnest.domain.models.messages import Message, ModelReply, ModelRequest
 from harnest.domain.models.ports import Model
 from harnest.domain.models.sizes import text_id
 from harnest.domain.runtime.application.components import BoundAgent
-from harnest.domain.runtime.journal.items import Compacted, ModelCalled
+from harnest.domain.runtime.journal.items import Compacted
 from harnest.domain.runtime.journal.record import Entry, Summary
 from harnest.domain.runtime.turn.branch import TranscriptBranch
 from harnest.domain.runtime.turn.context_window.memory_notes import with_memories
@@ -18,7 +18,8 @@ from harnest.domain.runtime.turn.context_window.old_files import SHOW_FILE, name
 from harnest.domain.runtime.turn.context_window.readers import READ_RESULT, SEARCH_CONVERSATION, Readers
 from harnest.domain.runtime.turn.context_window.token_budget import TokenBudget, reply_limit
 from harnest.domain.runtime.turn.invocation import Invocation
-from harnest.domain.runtime.turn.model_call import Complete, before_model, call_model, traced
+from harnest.domain.runtime.turn.metered_call import Complete, metered
+from harnest.domain.runtime.turn.model_call import before_model, call_model
 
 
 class AgentConversation(FittedConversation):
@@ -98,8 +99,7 @@ class AgentConversation(FittedConversation):
     async def write_summary(self, old: Sequence[Message], as_request: Prepare) -> str:
         complete = self._budget.counting(self._model.complete) if self._budget else self._model.complete
         request = as_request(ModelRequest(messages=await self._after_hooks(old)))
-        reply = await traced(self._invocation, self._model.name, request, complete)
-        self._attempt.turn.append(ModelCalled.of(self._agent.name, reply))
+        reply = await metered(self._invocation, self._model.name, request, complete)
         return "" if reply.incomplete in ("content_filter", "refusal") else reply.text
 
     def how_to_read_more(self, result: str, offset: int) -> str:

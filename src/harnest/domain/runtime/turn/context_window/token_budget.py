@@ -22,7 +22,7 @@ from harnest.domain.models.messages import Message, ModelReply, ModelRequest
 from harnest.domain.runtime.application.components import BoundAgent
 from harnest.domain.runtime.turn.attempt import Attempt
 from harnest.domain.runtime.turn.invocation import Invocation
-from harnest.domain.runtime.turn.model_call import Complete
+from harnest.domain.runtime.turn.metered_call import Complete
 
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 TRUNCATED = "…[truncated]"
