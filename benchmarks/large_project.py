@@ -19,13 +19,13 @@ TOOLS, SKILLS, EXTENSIONS = 500, 200, 30
 SCALES = (0, 1, 10)
 
 
-def write_project(folder: Path, scale: int) -> Path:
+def write_project(folder: Path, tools: int, skills: int, extensions: int) -> Path:
     files = Starter("large", "adk", "managed", "minimal").files()
-    for number in range(TOOLS * scale):
+    for number in range(tools):
         files |= KINDS["tool"].files(f"tool_{number}", UNSHARED_MODEL)
-    for number in range(SKILLS * scale):
+    for number in range(skills):
         files |= KINDS["skill"].files(f"skill_{number}", UNSHARED_MODEL)
-    for number in range(EXTENSIONS * scale):
+    for number in range(extensions):
         name = f"extension_{number}"
         files |= extension_files(name, ["content.tools"])
         for path, text in KINDS["tool"].files(f"contributed_{number}", UNSHARED_MODEL).items():
@@ -51,7 +51,10 @@ def compile_artifact(project: Path) -> float:
 def main() -> None:
     rows = []
     with TemporaryDirectory() as folder:
-        projects = {scale: write_project(Path(folder) / str(scale), scale) for scale in SCALES}
+        projects = {
+            scale: write_project(Path(folder) / str(scale), TOOLS * scale, SKILLS * scale, EXTENSIONS * scale)
+            for scale in SCALES
+        }
         for work, command in {"check": check, "compile": compile_artifact}.items():
             times = medians(
                 {str(scale): partial(command, each) for scale, each in projects.items()}, rounds=3

@@ -120,10 +120,10 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def call(self, method: str, path: str, body: object = None) -> bytes:
+    def call(self, method: str, path: str, body: object = None, headers: Mapping[str, str] = {}) -> bytes:
         async def once() -> bytes:
             async with Client(self.port) as client:
-                return await client.call(method, path, body)
+                return await client.call(method, path, body, headers)
 
         return uvloop.run(once())
 
