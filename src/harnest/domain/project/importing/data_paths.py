@@ -10,6 +10,8 @@ IMPORT = b"from pathlib import Path as _Path\n"
 
 def with_anchored_paths(path: str, source: bytes, data_files: Collection[str]) -> bytes:
     """Rewrite each `open("package/data.json")` in a module so that it works from any working folder."""
+    if not any(posixpath.basename(name).encode() in source for name in data_files):
+        return source
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError):  # The check of the whole project reports it.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -82,6 +83,10 @@ def _front_matter(tree: SourceTree, folder: str, name: str) -> FrontMatter:
     return front_matter
 
 
+_parse_once = lru_cache(maxsize=4096)(parse_yaml)
+"""An edit reads the project before and after, and skills' YAML is most of that time."""
+
+
 def read_front_matter(tree: SourceTree, path: str, lines: str) -> Document:
     """Parse the YAML at the head of a Markdown file. `lines` is what an error suggests putting there."""
     text = read_text(tree.files, tree.root, path)
@@ -91,7 +96,7 @@ def read_front_matter(tree: SourceTree, path: str, lines: str) -> Document:
         repair = f"Start it with the lines '---', {lines} and '---'."
         raise refusal(path, "has no front matter between two '---' lines", repair, line=1)
     head = text[: closing.start()]
-    document = parse_yaml(head, path)
+    document = _parse_once(head, path)
     if cut := _CUT_DESCRIPTION.search(head):
         cause = "is cut short at '#', which starts a comment in YAML"
         repair = "Put the description in quotation marks, or the comment on a line of its own."
