@@ -25,7 +25,11 @@ def results_only() -> Iterator[TextIO]:
 @contextmanager
 def silenced() -> Iterator[None]:
     """Discard everything that is printed."""
-    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
+    with (
+        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+    ):
         yield
 
 

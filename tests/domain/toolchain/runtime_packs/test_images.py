@@ -5,14 +5,17 @@ import json
 import os
 import re
 import shutil
+import sys
 import tarfile
 
 import pytest
+import yaml
 
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.toolchain.runtime_packs.formats import Platform
 from harnest.entrypoints.cli.pack_views import report_view
 from support.images import configuration, layers, output_of, valid_bill
+from support.manual import REPOSITORY, Page
 from support.packs import rewrite
 
 
@@ -109,3 +112,33 @@ def test_only_an_earlier_image_is_replaced_and_only_linux_builds_one(bench):
     bench.container.host.override(Platform(os="darwin", arch="arm64"))
     with pytest.raises(HarnestError, match="cannot be built on darwin"):
         build(bench, sales)
+
+
+def test_the_manuals_compose_file_and_manifest_are_valid_and_fit_the_image(bench, tmp_path):
+    import kubernetes_validate
+
+    blocks = Page(REPOSITORY / "docs/ship/images.md").blocks()
+    compose, manifest = (text for language, text, _ in blocks if language == "yaml")
+    (tmp_path / "compose.yaml").write_text(compose)
+    validate = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.compose-spec"]
+    output_of(*validate, tmp_path / "compose.yaml")
+    deployment, service = yaml.safe_load_all(manifest)
+    for resource in (deployment, service):
+        kubernetes_validate.validate(resource, kubernetes_validate.latest_version(), strict=True)
+    with pytest.raises(kubernetes_validate.ValidationError):
+        kubernetes_validate.validate(
+            service | {"spek": {}}, kubernetes_validate.latest_version(), strict=True
+        )
+
+    image = build(bench, bench.agent("helpdesk"))
+    settings = configuration(image.path)["config"]
+    (volume,), (port,) = settings["Volumes"], settings["ExposedPorts"]
+    composed = yaml.safe_load(compose)["services"]["helpdesk"]
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    assert composed["image"] == image.report.reference
+    assert composed["volumes"][0].split(":")[-1] == container["volumeMounts"][0]["mountPath"] == volume
+    assert (
+        f"{composed['ports'][0].split(':')[-1]}/tcp"
+        == f"{container['ports'][0]['containerPort']}/tcp"
+        == port
+    )

@@ -1,5 +1,6 @@
 """`harnest compile`: turning a project into a directory artifact."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -127,7 +128,7 @@ def _check_pin(project: Project, installed: str) -> None:
 
 def _in_project_terms(fault: Diagnostic, source: Path, selection: FileSelection) -> Diagnostic:
     """The user never sees the copy that was imported, nor what it lacked."""
-    fault = replace(fault, cause=fault.cause.replace(f"{source}/", ""))
+    fault = replace(fault, cause=fault.cause.replace(f"{source}{os.sep}", ""))
     if "FileNotFoundError" in fault.cause:
         for path, reason in selection.left_out.items():
             if f"{path}'" in fault.cause:

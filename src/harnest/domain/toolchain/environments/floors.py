@@ -110,6 +110,7 @@ TOOL = (
         "referencing",
         "rich",
         "tomlkit",
+        "tzdata",  # Windows has no time zones of its own, and `add cron` checks one.
         "unearth",
         "uv",
         "watchfiles",
