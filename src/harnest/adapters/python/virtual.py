@@ -47,8 +47,11 @@ class LocalVirtualEnvironments:
             yield staged
 
     def compile_bytecode(self, python: Path, folders: Sequence[Path]) -> None:
-        # Its exit code is no verdict: packages ship files that are not meant to compile.
-        self._processes.run(Command([python, "-I", "-m", "compileall", "-qq", "-j0", *folders]))
+        from platformdirs import user_cache_path
+
+        cache = user_cache_path("harnest", appauthor=False) / "bytecode"
+        # Its exit code is no verdict: an environment works without bytecode.
+        self._processes.run(Command([python, "-I", Path(__file__).with_name("bytecode.py"), cache, *folders]))
 
     @contextmanager
     def _staged(self, folder: Path, version: str) -> Iterator[VirtualEnvironment]:
