@@ -1,5 +1,6 @@
 import os
 import signal
+import tempfile
 
 import pytest
 
@@ -13,6 +14,13 @@ for name in list(os.environ):
 
 # A background job ignores SIGINT, and would pass that on to the commands whose Ctrl-C is under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    """Warm processes keep their sockets here, and each ends once its socket has gone."""
+    folder = tempfile.TemporaryDirectory(prefix="warm-")
+    os.environ["XDG_RUNTIME_DIR"] = folder.name
+    config.add_cleanup(folder.cleanup)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,3 +1,3 @@
-from harnest.entrypoints.cli import main
+from harnest.entrypoints.programs import harnest
 
-main()
+harnest()

@@ -23,9 +23,11 @@ def processes(request):
     return getattr(ToolContainer(), request.param)()
 
 
-def prepared(folder, files, python=sys.executable, **variables):
+def prepared(folder, files, python=sys.executable, warm_seconds=0, **variables):
     project = ToolContainer().projects().load(write_project(folder, "langgraph", files))
-    return Launch(python=Path(python), root=project.root, variables=os.environ | variables), project.plan
+    return Launch(
+        python=Path(python), root=project.root, variables=os.environ | variables, warm_seconds=warm_seconds
+    ), project.plan
 
 
 def test_results_and_failures_cross_whatever_the_agent_prints(processes, tmp_path, capfd):
@@ -54,13 +56,14 @@ root_agent = Agent(name=os.environ["AGENT_NAME"] + open("suffix.txt").read(), mo
     assert "AGENT_NAME" not in os.environ
 
 
-def test_a_child_that_dies_is_reported_and_leaves_no_descendant(tmp_path):
+@pytest.mark.parametrize("warm_seconds", [0, 600])
+def test_a_child_that_dies_is_reported_and_leaves_no_descendant(tmp_path, warm_seconds):
     dying = """
 import os, pathlib, subprocess
 pathlib.Path("pid").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
 os._exit(7)
 """
-    launch, plan = prepared(tmp_path, {"agent.py": AGENT + dying})
+    launch, plan = prepared(tmp_path, {"agent.py": AGENT + dying}, warm_seconds=warm_seconds)
 
     with (
         pytest.raises(RunFailed, match="exited with code 7"),
@@ -73,7 +76,9 @@ os._exit(7)
 
 def test_an_interpreter_without_harnest_is_named(tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
-    launch, plan = prepared(tmp_path / "agent", {}, python=tmp_path / "bare/bin/python", PYTHONPATH="")
+    launch, plan = prepared(
+        tmp_path / "agent", {}, python=tmp_path / "bare/bin/python", warm_seconds=600, PYTHONPATH=""
+    )
 
     with (
         pytest.raises(HarnestError, match="bare/bin/python does not have Harnest"),

@@ -78,7 +78,11 @@ def judges(*wheres, verified=(), evidence="evidence/01-get-cart.txt"):
 
 def clean_environment(home):
     """Nothing of this machine's: no git settings, no model, no wallet."""
-    kept = {name: os.environ[name] for name in ("PATH", "HARNEST_CHROMIUM") if name in os.environ}
+    kept = {
+        name: os.environ[name]
+        for name in ("PATH", "HARNEST_CHROMIUM", "XDG_RUNTIME_DIR")
+        if name in os.environ
+    }
     return kept | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}
 
 

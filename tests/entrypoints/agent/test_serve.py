@@ -112,6 +112,41 @@ def test_workers_share_sessions_are_replaced_and_end_with_the_tool(root):
         assert eventually(lambda: not is_running(second["pid"]) and not is_running(third))
 
 
+@pytest.fixture
+def no_fork(tmp_path_factory):
+    """Variables that take `fork` from every interpreter, as on Windows."""
+    folder = tmp_path_factory.mktemp("no-fork")
+    (folder / "sitecustomize.py").write_text("import os\ndel os.fork, os.register_at_fork")
+    return {"PYTHONPATH": str(folder)}
+
+
+def test_with_no_fork_reload_restarts_the_server(root, no_fork):
+    with serving("serve", root, "--reload", env=no_fork) as server:
+        session = server.request("/sessions", {"id": "kept"})["id"]
+        before = answer(server, sessionId=session)
+
+        (root / "lib/edition.py").write_text("EDITION = 1 / 0")
+        eventually(lambda: "ZeroDivisionError" in server.log)
+        assert answer(server)["pid"] == before["pid"]
+        (root / "lib/edition.py").write_text("EDITION = 2")
+        eventually(lambda: not is_running(before["pid"]))
+        after = answer(server, sessionId=session)
+
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait() == 130
+        assert "Traceback" not in server.log
+    assert (after["edition"], after["messages"]) == (2, before["messages"] + 2)
+    assert not is_running(after["pid"])
+
+
+def test_with_no_fork_workers_are_new_interpreters(root, no_fork):
+    with serving("serve", root, "--workers", 2, env=no_fork) as server:
+        first = answer(server)["pid"]
+        second = eventually(lambda: {answer(server)["pid"]} - {first}).pop()
+        server.process.kill()
+        assert eventually(lambda: not is_running(first) and not is_running(second))
+
+
 def test_sigterm_ends_the_server_cleanly_and_the_artifact_is_kept(root):
     with serving("serve", root, "--output", root / ".harnest/kept") as server:
         assert answer(server)["edition"] == 1

@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import socket
 from typing import Any
 
@@ -26,6 +27,10 @@ class Channel:
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
         return json.loads(line)
+
+    def has_news(self, seconds: float | None) -> bool:
+        """Wait up to that long for a message, or for the other side to go."""
+        return b"\n" in self._unread or bool(select.select([self._connection], [], [], seconds)[0])
 
     def close(self) -> None:
         self._connection.close()

@@ -1,4 +1,4 @@
-"""The agent process as a child of the tool."""
+"""The agent process as a child of the tool, or as a fork of a warm process that behaves like one."""
 
 import os
 import signal
@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from harnest.adapters.agent_process.channel import Channel
+from harnest.adapters.agent_process.spawning import UNSUITABLE, spawn
 from harnest.domain.common.errors import HarnestError, RunFailed
 from harnest.domain.common.release import VERSION
 from harnest.domain.formats.plan import ApplicationPlan
@@ -19,51 +20,54 @@ from harnest.domain.toolchain.agent_process.ports import Launch
 from harnest.domain.toolchain.agent_process.replies import ending, result_of
 
 STOP_SECONDS = 15
-UNSUITABLE = 78
-# Run by whichever interpreter the user names, so it can assume nothing of it.
-BOOTSTRAP = f"""
-import sys
-sys.path[:] = [path for path in sys.path if path]
-try:
-    from harnest.domain.common.release import VERSION
-except ImportError:
-    VERSION = None
-if VERSION != {VERSION!r}:
-    sys.exit({UNSUITABLE})
-from harnest.entrypoints.agent.child import main
-main(int(sys.argv.pop()))
-"""
 
 
 class ChildProcesses:
-    """Starts each agent process as a child, in the interpreter of the agent's environment."""
+    """Starts each agent process in the interpreter of the agent's environment."""
 
     @contextmanager
-    def start(self, launch: Launch) -> Iterator["_Child"]:
-        ours, theirs = socket.socketpair()
-        with closing(Channel(ours)) as channel:
+    def start(self, launch: Launch) -> Iterator["_Agent"]:
+        with ExitStack() as lifetime:
+            yield _Agent(launch, lifetime)
+
+
+class _Agent:
+    """It starts at the first command, which decides whether a warm process may fork it."""
+
+    def __init__(self, launch: Launch, lifetime: ExitStack) -> None:
+        self._launch = launch
+        self._lifetime = lifetime
+        self._child: _Child | None = None
+
+    def call(self, command: AgentCommand, plan: ApplicationPlan) -> Any:
+        if not self._child:
+            ours, theirs = socket.socketpair()
+            channel = self._lifetime.enter_context(closing(Channel(ours)))
             with theirs:
-                child = _Child(launch, channel, theirs.fileno())
-            try:
-                yield child
-            finally:
-                channel.close()
-                child.stop()
+                self._child = _Child(self._launch, channel, theirs.fileno(), command.warm_parts(plan))
+            self._lifetime.callback(self._child.stop)
+        return self._child.call(command, plan)
 
 
 class _Child:
-    def __init__(self, launch: Launch, channel: Channel, far_end: int) -> None:
+    def __init__(self, launch: Launch, channel: Channel, far_end: int, warm_parts: Sequence[str]) -> None:
         self._launch = launch
         self._channel = channel
         # To read from a terminal it must stay in our job, where Ctrl-C reaches it by itself. Otherwise
         # it gets a session of its own, so that a signal to our whole group does not reach it twice.
         self._shares_job = sys.platform == "win32" or os.isatty(0)
-        self._process = subprocess.Popen(
-            [launch.python, "-c", BOOTSTRAP, str(far_end)],
+        forked = None
+        if warm_parts and launch.warm_seconds and hasattr(os, "fork"):
+            from harnest.adapters.agent_process.warm.client import fork
+
+            forked = fork(launch, warm_parts, far_end, shares_job=self._shares_job)
+        self._process = forked or spawn(
+            launch.python,
+            "harnest.entrypoints.agent.child",
+            (far_end, *launch.inherited),
             cwd=launch.root,
             env=launch.variables,
             start_new_session=not self._shares_job,
-            **_inheritance((far_end, *launch.inherited)),
         )
 
     def call(self, command: AgentCommand, plan: ApplicationPlan) -> Any:
@@ -89,8 +93,8 @@ class _Child:
         raise RunFailed(f"the agent process {ending(code)}")
 
     def stop(self) -> None:
-        """Its channel has closed, which tells it to end."""
         try:
+            self._channel.close()  # which tells it to end
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(STOP_SECONDS)
         finally:
@@ -117,11 +121,3 @@ class _Child:
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
-
-
-def _inheritance(sockets: tuple[int, ...]) -> dict[str, Any]:
-    if sys.platform == "win32":
-        for handle in sockets:
-            os.set_handle_inheritable(handle, True)
-        return {"close_fds": False}
-    return {"pass_fds": sockets}

@@ -21,7 +21,8 @@ class RunningInstallation:
         self._folder = folder
 
     def revision(self) -> str:
-        stamps = ((path, (self._folder / path).stat()) for path in self._paths())
+        # Every command asks, and a `Path` for each file would take most of the time.
+        stamps = ((path, os.stat(f"{self._folder}/{path}")) for path in self._paths())  # noqa: PTH116
         listing = "\n".join(f"{path} {stamp.st_size} {stamp.st_mtime_ns}" for path, stamp in stamps)
         return hashlib.sha256(listing.encode()).hexdigest()
 
@@ -50,7 +51,7 @@ class RunningInstallation:
 
     def _paths(self) -> Iterator[str]:
         for package in PACKAGES:
-            for folder, folders, names in os.walk(self._folder / package):
+            for folder, folders, names in os.walk(top := str(self._folder / package)):
                 folders[:] = sorted(name for name in folders if name not in LEFT_OUT)
-                parent = Path(folder).relative_to(self._folder).as_posix()
+                parent = package + folder.removeprefix(top).replace(os.sep, "/")
                 yield from (f"{parent}/{name}" for name in sorted(names) if not name.startswith("."))

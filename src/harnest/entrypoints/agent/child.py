@@ -15,6 +15,7 @@ from harnest.domain.toolchain.agent_process.replies import reply_of
 from harnest.entrypoints.agent.lifetime import (
     import_framework_quickly,
     in_background,
+    nothing_to_clean_up,
     run_process,
     stop_as_orphan,
 )
@@ -22,16 +23,18 @@ from harnest.entrypoints.startup import import_injector
 
 
 def main(descriptor: int) -> NoReturn:
-    """Answer the tool on the socket with this descriptor."""
+    """Answer the tool on the socket with this descriptor, as the whole of this process."""
+    run_process(lambda: answer(descriptor))
+
+
+def answer(descriptor: int) -> None:
+    """Carry out the tool's requests for the agent in the working folder."""
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     channel = Channel(connection)
     if hasattr(os, "register_at_fork"):  # or the tool would not notice our end while a forked copy lives
         os.register_at_fork(after_in_child=channel.close)
-    run_process(lambda: _answer(channel, Path.cwd()))
-
-
-def _answer(channel: Channel, root: Path) -> None:
+    root = Path.cwd()
     requests: SimpleQueue[Any] = SimpleQueue()
     working = threading.Event()
 
@@ -53,10 +56,11 @@ def _answer(channel: Channel, root: Path) -> None:
 
 def _perform(request: dict[str, Any], root: Path) -> Any:
     try:
-        import_injector()
-        from harnest.domain.formats.plan import ApplicationPlan
-        from harnest.domain.toolchain.agent_process.commands import parse_command
-        from harnest.entrypoints.agent.commands import perform
+        with nothing_to_clean_up():
+            import_injector()
+            from harnest.domain.formats.plan import ApplicationPlan
+            from harnest.domain.toolchain.agent_process.commands import parse_command
+            from harnest.entrypoints.agent.commands import perform
     except ModuleNotFoundError as error:
         raise HarnestError(f"the agent's interpreter lacks {error.name}, which Harnest needs") from None
     command, plan = (

@@ -5,12 +5,12 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from harnest.entrypoints import startup
+from harnest.entrypoints import interrupts, startup
 
 if TYPE_CHECKING:
     from harnest.domain.toolchain.agent_process.commands import AgentCommand
@@ -26,41 +26,70 @@ until_exit = ExitStack()
 def run_process(main: Callable[[], object]) -> NoReturn:
     """Run `main` as the whole of this process."""
     code = 1
+    interrupts.silence()
     startup.pause_gc()
     startup.skip_teardown(lambda: code)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if sys.prefix != sys.base_prefix:  # the environment's own programs, such as MCP servers, come first
-        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    prefer_own_programs()
     try:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if sys.platform != "win32":  # The tool holds Ctrl-C back while the interpreter starts.
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         with until_exit:
             main()
         code = 0
     except SystemExit as ended:
         code = ended.code if isinstance(ended.code, int) else int(ended.code is not None)
     except KeyboardInterrupt:
-        code = 130
+        code = interrupts.INTERRUPTED
     finally:
+        _end_at_once_on_signals()
         in_background(lambda: _leave_after(THREAD_SECONDS, code))
     sys.exit(code)
+
+
+def prefer_own_programs() -> None:
+    """Put the environment's own programs, such as MCP servers, first on the PATH."""
+    if sys.prefix != sys.base_prefix:
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+
+
+@contextmanager
+def nothing_to_clean_up() -> Iterator[None]:
+    """Let a signal end the process at once. An import can swallow an exception, or print it."""
+    previous = _end_at_once_on_signals()
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def import_framework_quickly(command: "AgentCommand", import_framework: Callable[[], object]) -> None:
     """Import a framework with the start-up tricks. It is `perform`'s `importer` in a process of our own."""
     # Servers forked for reloads would each pay for whatever was put off.
-    with nullcontext() if command.name == "reload" else startup.deferred_imports():
+    with nothing_to_clean_up(), nullcontext() if command.name == "reload" else startup.deferred_imports():
         import_framework()
     startup.freeze_gc()
 
 
 def stop_as_orphan() -> NoReturn:
     """Stop this process, from the thread that finds its parent gone."""
-    os.kill(os.getpid(), signal.SIGTERM)
+    interrupts.signal_self(signal.SIGTERM)
     _leave_after(ORPHAN_SECONDS, 1)
 
 
 def in_background(work: Callable[[], object]) -> None:
     """Run `work` in a thread that does not keep the process alive."""
     threading.Thread(target=work, daemon=True).start()
+
+
+def _end_at_once_on_signals() -> dict[int, Any]:
+    """Returns the handlers that were replaced."""
+    heeded = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) != signal.SIG_IGN]
+    return {
+        each: signal.signal(each, lambda number, _: startup.exit_now(128 + number, flush=False))
+        for each in heeded
+    }
 
 
 def _leave_after(seconds: float, code: int) -> NoReturn:

@@ -1,6 +1,5 @@
 """The options of the commands that `harnest` and an artifact's launcher share."""
 
-import os
 import re
 import select
 import sys
@@ -27,18 +26,6 @@ def _together(*decorators: Decorator) -> Decorator:
         return command
 
     return decorate
-
-
-def require_fork(option: str) -> None:
-    """Refuse an option that needs `fork` on a system that lacks it."""
-    if not hasattr(os, "fork"):
-        raise click.UsageError(f"{option} needs Linux, macOS or WSL")
-
-
-def _forkable(context: click.Context, option: click.Parameter, workers: int) -> int:
-    if workers > 1:
-        require_fork("--workers")
-    return workers
 
 
 def _permission_names(
@@ -110,7 +97,6 @@ serve_options = _together(
         type=click.IntRange(1, 256),
         default=1,
         metavar="N",
-        callback=_forkable,
         help="Serve from N processes.",
     ),
 )

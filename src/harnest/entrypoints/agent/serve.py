@@ -2,18 +2,15 @@ import logging
 import signal
 import socket
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 from harnest.domain.common.errors import HarnestError
-from harnest.domain.formats.server import ServerSettings, resolve_settings
-from harnest.domain.toolchain.agent_process.commands import PlaygroundPages, ServeCommand
+from harnest.domain.formats.server import resolve_settings
+from harnest.domain.toolchain.agent_process.commands import ServeCommand
 from harnest.domain.toolchain.agent_process.replies import ending
-from harnest.entrypoints.agent.workers import START_SECONDS, WorkerProcess
+from harnest.entrypoints.agent.pages import serve_agent
+from harnest.entrypoints.agent.workers import START_SECONDS, Work, WorkerProcess
 from harnest.entrypoints.containers.agent import AgentContainer
 from harnest.entrypoints.server.listener import listen
-from harnest.entrypoints.server.serve import serve
 
 CHECK_SECONDS = 0.1
 RETRY_SECONDS = 2
@@ -29,26 +26,15 @@ def main(command: ServeCommand, container: AgentContainer) -> int:
         if workers == 1:
             interrupted = serve_agent(container, resolved, pages, listener=listener)
         else:
-            work = partial(serve_agent, container, resolved, pages, listener=listener)
-            interrupted = _serve_from_workers(work, listener, workers)
+            work = Work(
+                listener=listener.fileno(),
+                settings=command.settings,
+                http=command.http,
+                pages=pages,
+                replicated=True,
+            )
+            interrupted = _serve_from_workers(container, work, listener, workers)
     return 130 if interrupted else 0
-
-
-def serve_agent(
-    container: AgentContainer,
-    settings: ServerSettings,
-    pages: PlaygroundPages | None,
-    reload_fault: Callable[[], str] | None = None,
-    **options: Any,
-) -> bool:
-    """Serve, with the Playground if it is on."""
-    is_wanted = settings.operator_pages or (settings.playground.enabled and not (pages and pages.in_artifact))
-    if not (pages and is_wanted):
-        return serve(container, settings, **options)
-    from harnest.entrypoints.server.playground.mounting import playground_routes
-
-    routes = partial(playground_routes, settings=settings, pages=pages, reload_fault=reload_fault)
-    return serve(container, settings, routes=routes, **options)
 
 
 def log_loss(code: int) -> None:
@@ -56,17 +42,13 @@ def log_loss(code: int) -> None:
     log.warning("worker.lost", extra={"attributes": {"cause": f"it {ending(code)}"}})
 
 
-def _serve_from_workers(work: Callable[..., bool], listener: socket.socket, count: int) -> bool:
+def _serve_from_workers(container: AgentContainer, work: Work, listener: socket.socket, count: int) -> bool:
     """Returns whether it was Ctrl-C that stopped them."""
-
-    def fork(*, announce: bool = False) -> WorkerProcess:
-        return WorkerProcess(lambda ready: work(ready=ready, announce=announce, replicated=True))
-
     signals: list[int] = []
-    workers = [fork(announce=True)]
+    workers = [WorkerProcess(container, work.model_copy(update={"announce": True}))]
     try:
         workers[0].wait_until_ready()  # alone, so that a fault is told once and the schema is set up once
-        workers += [fork() for _ in range(count - 1)]
+        workers += [WorkerProcess(container, work) for _ in range(count - 1)]
         for worker in workers[1:]:
             worker.wait_until_ready()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -75,7 +57,7 @@ def _serve_from_workers(work: Callable[..., bool], listener: socket.socket, coun
             for index, worker in enumerate(workers):
                 if (code := worker.poll()) is not None:
                     log_loss(code)
-                    workers[index] = fork()
+                    workers[index] = WorkerProcess(container, work)
                     _await_replacement(workers[index])
             time.sleep(CHECK_SECONDS)
     finally:

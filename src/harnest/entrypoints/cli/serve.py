@@ -5,7 +5,7 @@ import click
 
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.progress import Notice
-from harnest.entrypoints.agent.options import require_fork, serve_options
+from harnest.entrypoints.agent.options import serve_options
 from harnest.entrypoints.cli.options import project_folder
 from harnest.entrypoints.console.context import CommandContext, pass_application
 
@@ -43,7 +43,6 @@ def command(
     from harnest.domain.toolchain.agent_process.commands import ServeCommand
 
     if reload:
-        require_fork("--reload")
         for flag, given in {
             "--allow-remote": http["allow_remote"],
             "--output": output,

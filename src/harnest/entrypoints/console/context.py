@@ -1,12 +1,13 @@
 """What every command shares: its container, and printing."""
 
+import signal
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 import click
 
-from harnest.entrypoints import startup
+from harnest.entrypoints import interrupts, startup
 from harnest.entrypoints.console.process import run_command_line
 
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ def pass_application(command: Callable[Concatenate[CommandContext, P], T]) -> Ca
 
 def run_tool(command: click.Command, program: str) -> NoReturn:
     """Run `harnest` or `harness` as the whole of this process."""
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a background job
+        signal.signal(signal.SIGINT, interrupts.interrupt)
     startup.collect_rarely()
     context = CommandContext()
     context.owns_process = True

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 import click
 
+from harnest.entrypoints import interrupts
+
 
 def _use_utf8() -> None:
     """Names, arguments and results are UTF-8, as a project's files are."""
@@ -40,8 +42,10 @@ def run_command_line(command: click.Command, program: str = "harnest", obj: obje
         _explained(error).show()
         sys.exit(2)
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(130)
+        sys.exit(interrupts.INTERRUPTED)
     except Exception as error:
+        if interrupts.explains(error):
+            sys.exit(interrupts.INTERRUPTED)
         from harnest.domain.common.errors import HarnestError, in_words
 
         if not isinstance(error, HarnestError | OSError):

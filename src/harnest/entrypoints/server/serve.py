@@ -85,7 +85,10 @@ def serve(
         ws_max_size=settings.limits.max_bytes_with_files,
         ws_per_message_deflate=False,
     )
-    with bound, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+    # Windows' usual loop cannot accept on a socket that another process has used.
+    is_shared = sys.platform == "win32" and ready is not None
+    loop_factory = asyncio.SelectorEventLoop if is_shared else config.get_loop_factory()
+    with bound, asyncio.Runner(loop_factory=loop_factory) as runner:
         return runner.run(main())
 
 

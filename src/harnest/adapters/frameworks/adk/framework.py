@@ -14,6 +14,7 @@ from harnest.adapters.frameworks.adk import translation
 from harnest.adapters.frameworks.adk.agent import AdkAgent
 from harnest.adapters.frameworks.adk.graph import AdkGraph
 from harnest.adapters.frameworks.adk.model import AdkModel, PortLlm
+from harnest.adapters.frameworks.adk.validators import build_validators
 from harnest.domain.authoring.agent import AdvancedAgent
 from harnest.domain.models.messages import Message
 from harnest.domain.models.ports import Model
@@ -24,6 +25,7 @@ from harnest.domain.runtime.turn.frameworks import NativeTarget
 
 class AdkFramework:
     def __init__(self) -> None:
+        build_validators()
         self._plugins: list[BasePlugin] = []
         # ADK warns of what a turn does on purpose, like ending a branch, and logs errors that it raises too.
         logging.getLogger("google_adk.google.adk.workflow").setLevel(logging.CRITICAL)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from harnest.domain.common.errors import HarnestError, faults_text, with_suggestion
 from harnest.domain.formats.evals.options import EvalOptions
 from harnest.domain.formats.layout import SAVED_FILES
+from harnest.domain.formats.plan import ApplicationPlan
 
 
 class AgentCommand(BaseModel):
@@ -19,17 +20,27 @@ class AgentCommand(BaseModel):
     name: ClassVar[str]
     runs_agent: ClassVar[bool] = True
     """False for one that only works on the agent's data, and so starts without the framework."""
+    is_repeated: ClassVar[bool] = False
+    """True for one that a developer gives again and again, and that a warm process therefore forks."""
 
     @property
     def searches(self) -> bool:
         """Whether it may search knowledge or memory, so that the indexes must be up to date."""
         return self.name not in ("backup", "mcp", "restore")
 
+    def warm_parts(self, plan: ApplicationPlan) -> tuple[str, ...]:
+        """Name what a warm process imports for it, the framework first. Empty if it starts afresh."""
+        if not self.is_repeated:
+            return ()
+        has_clients = plan.plugin_servers or any(agent.mcp for agent in plan.root.walk())
+        return (plan.framework, *["mcp"] * bool(has_clients), *["tasks"] * plan.has_tasks)
+
 
 class ValidateCommand(AgentCommand):
     """Import the agent and build it, and answer with what an artifact's manifest records."""
 
     name = "validate"
+    is_repeated = True
 
     distribution: str
     """The framework's package, whose version is wanted."""
@@ -39,6 +50,7 @@ class RunCommand(AgentCommand):
     """Send the agent one message or, with none, chat with it."""
 
     name = "run"
+    is_repeated = True
 
     message: str | None
     session: str | None = None
@@ -100,6 +112,7 @@ class PytestCommand(AgentCommand):
     """Run pytest on some of the project's folders, and answer with its exit code."""
 
     name = "test"
+    is_repeated = True
 
     folders: tuple[str, ...]
     arguments: tuple[str, ...] = ()
@@ -115,6 +128,7 @@ class EvalsCommand(AgentCommand):
     """Run the project's evals, and answer with an exit code."""
 
     name = "evals"
+    is_repeated = True
 
     options: EvalOptions
     quiet: bool = False
@@ -124,6 +138,7 @@ class TrialCommand(AgentCommand):
     """Run `cases` with other instructions, or answer a `prompt`. With neither, say what can be optimised."""
 
     name = "trial"
+    is_repeated = True
 
     allow: tuple[str, ...] = ()
     proposer: str | None = None
@@ -136,6 +151,7 @@ class MCPQueryCommand(AgentCommand):
     """Ask the server behind one of the project's MCP clients, and answer with its reply."""
 
     name = "mcp"
+    is_repeated = True
 
     client: str
     query: Literal["describe", "read_resource", "get_prompt"]
@@ -211,6 +227,7 @@ class ExportRunsCommand(AgentCommand):
     """Save one run, or those that pass the filters, as eval cases."""
 
     name = "runs-export"
+    is_repeated = True
 
     set_id: str
     id: str | None = None
@@ -229,6 +246,7 @@ class ReplayRunCommand(AgentCommand):
     """Play a stored run again with its recorded tool results, and answer with an exit code."""
 
     name = "runs-replay"
+    is_repeated = True
 
     id: str
     allow: tuple[str, ...] = ()

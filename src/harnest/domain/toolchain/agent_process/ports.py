@@ -20,6 +20,8 @@ class Launch:
     """The whole environment."""
     inherited: tuple[int, ...] = ()
     """Sockets of the tool that the agent process also gets, under the same numbers."""
+    warm_seconds: int = 0
+    """How long a warm process may wait for the next command. With 0, none is used."""
 
 
 class AgentProcess(Protocol):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harnest.domain.common.errors import HarnestError
 from harnest.domain.progress import Progress, step
 from harnest.domain.project.reading.project import Project
 from harnest.domain.project.reading.service import Projects
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # They would let packages from outside the lock into a managed environment.
 _OTHER_PYTHONS = ("PYTHONHOME", "PYTHONPATH")
+WARM_SECONDS = 600
 
 
 class Agents:
@@ -49,13 +51,15 @@ class Agents:
     ) -> Launch:
         """Syncs the profile's environment, unless a locked interpreter is given, or the user named one."""
         variables = self.variables(project, dotenv=dotenv)
+        seconds = _warm_seconds(variables)
         if self._python and not python:
-            return Launch(python=self._python, root=project.root, variables=variables)
+            return Launch(python=self._python, root=project.root, variables=variables, warm_seconds=seconds)
         isolated = {name: value for name, value in variables.items() if name not in _OTHER_PYTHONS}
         return Launch(
             python=python or self._environments.sync(project, profile).python,
             root=project.root,
             variables=isolated | {"PYTHONNOUSERSITE": "1"},
+            warm_seconds=seconds,
         )
 
     def send(
@@ -99,3 +103,10 @@ class Agents:
     def call(self, project: Project, name: str, options: Mapping[str, Any]) -> Any:
         """Send the command of that name, with `options` as its fields."""
         return self.send(project, parse_command(name, options))
+
+
+def _warm_seconds(variables: Mapping[str, str]) -> int:
+    text = variables.get("HARNEST_WARM_SECONDS") or str(WARM_SECONDS)
+    if not (text.isdecimal() and len(text) < 10):
+        raise HarnestError(f"HARNEST_WARM_SECONDS is {text!r}; it must be a number of seconds, or 0 for off")
+    return int(text)

@@ -35,6 +35,9 @@ import sys
 here = os.path.dirname(os.path.realpath(__file__))
 sys.path[:] = [path for path in sys.path if os.path.realpath(path) != here]
 try:
+    from harnest.entrypoints import interrupts
+
+    interrupts.silence()
     from harnest.entrypoints.agent.artifact import main
 except ImportError as error:
     sys.stderr.write(
