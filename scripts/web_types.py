@@ -17,7 +17,7 @@ from harnest.domain.studio.jobs import JobAction
 from harnest.domain.studio.outline import CapabilityKind
 from harnest.entrypoints.json_schemas import Schema, describe_types
 from harnest.entrypoints.server import bodies, discovery, memories, schemas
-from harnest.entrypoints.server.playground import mounting, suites, traces, turns
+from harnest.entrypoints.server.playground import mounting, suites, tools, traces, turns
 from harnest.entrypoints.studio.server import API_ROUTES
 from harnest.entrypoints.studio.streams import JsonLines
 
@@ -90,6 +90,7 @@ def playground_types() -> str:
         schemas.ResponseJson,
         schemas.ErrorJson,
         mounting.PlaygroundAgentJson,
+        tools.ToolListJson,
         turns.TurnListJson,
         traces.TraceListJson,
         traces.UsageHistoryJson,

@@ -35,6 +35,7 @@ async function build(page) {
     outdir,
     bundle: true,
     format: "esm",
+    splitting: true,
     target: ["chrome123", "firefox128", "safari17.5"],
     loader: { ".woff2": "file" },
     minify: !options.watch,

@@ -30,14 +30,10 @@ def open_page(browser: Browser, url: str, **options) -> Iterator[Page]:
     with browser.new_context(**options) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda error: faults.append(error.error.stack))
-        context.on("console", lambda note: _is_breach(note) and faults.append(note.text))
+        context.on(
+            "console", lambda note: "Content Security Policy" in note.text and faults.append(note.text)
+        )
         page = context.new_page()
         page.goto(url)
         yield page
     assert not faults, "\n".join(faults)
-
-
-def _is_breach(note) -> bool:
-    """When text is typed over a selection, Chromium itself tries an inline style. No script or line is behind that."""
-    from_the_page = note.location["url"].endswith(".js") or note.location["lineNumber"] > 0
-    return "Content Security Policy" in note.text and (from_the_page or "inline style" not in note.text)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from support.commands import tree
-from support.model_server import KEY, Failure
+from support.model_server import KEY, Failure, Reply
 from support.projects import write_project
 
 TOOL = 'from harnest.agent import tool\n\n\n@tool\ndef wave() -> str:\n    """Wave."""\n    return "o/"\n'
@@ -306,3 +306,10 @@ def test_a_project_cannot_draw_studios_key_to_its_own_endpoint(start, model, roo
     assert "OPENAI_API_KEY from Studio's environment was not sent" in client.propose()["message"]
     assert model.requests[0]["model"] == "m"
     assert model.headers[0]["Authorization"] == "Bearer not-required"
+
+
+def test_a_silent_model_is_given_up_on_and_not_asked_again(client, model, monkeypatch):
+    monkeypatch.setattr("harnest.domain.studio.assistant.settings.SILENCE_SECONDS", 0.3)
+    model.script(Reply("late", delay=600))
+    assert "0.3 s" in client.propose()["message"]
+    assert len(model.requests) == 1

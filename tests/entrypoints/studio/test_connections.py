@@ -105,7 +105,7 @@ def test_a_review_checks_every_selection(signed_in, fused):
         ({"bucket": "support-desk"}, "no usable bucket"),
         ({"owner_team": "sales"}, "no owner team"),
         ({"version": "1"}, "such as 1.0.0"),
-        ({"resource": "../desk"}, "resource"),
+        ({"resource": "../desk"}, "A client's name"),
         ({"resource": "class"}, "keyword"),
         ({"owner": "tools/greet.py"}, "cannot own"),
         ({"kind": "existing", "name": "retired"}, "no active MCP server"),
@@ -237,6 +237,26 @@ def test_unsafe_urls_and_tokens_are_refused_without_being_repeated(client):
     assert "hunter2" not in "".join(client.heard)
 
 
+def test_a_field_at_fault_is_told_in_a_sentence(client):
+    for route, body, sentence in [
+        (
+            "connections/review",
+            HTTP | {"resource": "My Desk"},
+            "A client's name is a lower-case letter, then",
+        ),
+        (
+            "connections/review",
+            HTTP | {"bearer": "x" * 9000},
+            "The bearer token should have at most 8192 char",
+        ),
+        ("connections/review", CREATE | {"services": [{"slug": "a", "version": "1"}]}, "Choose either some"),
+        ("connections/review", CREATE | {"owner_team": "x" * 201}, "The owner team should have at most 200"),
+        ("assistant/propose", {"prompt": " \n"}, "The request must not be empty."),
+        ("workspace/open", {}, "The folder is missing."),
+    ]:
+        assert client.refusal(route, **body).startswith(sentence)
+
+
 def test_a_manifest_with_several_agents_needs_one_to_be_selected(client, root):
     (root / "harnest-deployment.yaml").write_text(MANIFEST + WORKER)
     assert client.get("connections/deployment") == ["web", "worker"]
@@ -282,6 +302,10 @@ def test_a_connection_follows_its_client_and_is_changed_copied_and_removed(clien
     assert "still uses" in client.refusal("connections/remove", id=PREFIX)
     file.write_text(file.read_text().replace(f"${{{PREFIX}_URL}}", "https://other.example.test"))
     assert "does not take its URL" in client.refusal("connections/test", path="mcp/help.py")
+    manifest = root / "harnest-deployment.yaml"
+    overlays = "environments:\n  odd: {agents: [1]}\n  live:\n    agents:\n      web:\n        environment:\n"
+    kept, override = "          MODE: live\n", f"          {PREFIX}_TOKEN: {{secret: LIVE_TOKEN}}\n"
+    manifest.write_text(manifest.read_text() + overlays + override + kept)
     client.post("connections/remove", id=PREFIX)
     assert (client.get("connections"), (root / ".env").read_text()) == ([], "A=1\n")
-    assert (root / "harnest-deployment.yaml").read_text() == MANIFEST + WORKER
+    assert manifest.read_text() == MANIFEST + WORKER + overlays + kept

@@ -145,3 +145,24 @@ def test_a_capability_is_not_restored_before_its_deleted_owner(client, root):
     for deleted in (owner, inner):
         client.post("restore", id=deleted["id"])
     assert (root / folder / "tools/greet.py").read_text() == tool
+
+
+def test_an_api_is_added_from_a_file_with_only_the_picked_operations(client, root):
+    paths = {"/pets": {"get": {"operationId": "list_pets"}, "post": {"operationId": "add_pet"}}}
+    (root.parent / "pets.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    assert "cannot be read" in client.refusal("apis/survey", source="pets.json")
+    assert "the API's description" in client.refusal("apis/survey", source="instructions.md")
+    survey = client.post("apis/survey", source="../pets.json")
+    assert [each["writes"] for each in survey["operations"]] == [False, True]
+    assert survey["url"] is None
+
+    api = {"source": "../pets.json", "name": "pets", "operations": ["list_pets"], "url": "https://pets.test"}
+    (root / ".env").write_text("PETS_TOKEN=mine\n")
+    before = tree(root)
+    assert "already sets PETS_TOKEN" in client.refusal("apis", **api, token="other")
+    assert tree(root) == before
+    assert client.post("apis", **api | {"name": "zoo", "token": "a-key", "header": "X-Key"}) == ["mcp/zoo.py"]
+    source = (root / "mcp/zoo.py").read_text()
+    assert '{"X-Key": "${ZOO_TOKEN}"}' in source
+    assert ("list_pets" in source, "add_pet" in source) == (True, False)
+    assert client.get("project")["diagnostics"] == []

@@ -42,12 +42,18 @@ def replace_text(page, path, text):
     page.keyboard.insert_text(text)
 
 
+def warns_before_leaving(page):
+    return page.evaluate("() => !dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
 def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
     (tmp_path / "agents").mkdir()
     with (
         studio(tmp_path / "agents", **model.environment) as client,
         open_page(browser, client.launch_url) as page,
     ):
+        button(page, "Create an agent").wait_for()
+        assert not accessibility_faults(page)
         button(page, "Create an agent").click()
         assert "token" not in page.url
         assert not accessibility_faults(page)
@@ -114,6 +120,7 @@ def test_build_a_branching_graph_on_the_canvas_and_run_it(browser, tmp_path):
             page.get_by_label("Runs").select_option(label=runs)
             if text:
                 page.get_by_label("Text to look for").fill(text)
+                assert not accessibility_faults(page)
             button(page, "Add").click()
             expect(page.get_by_role("dialog")).to_be_hidden()
 
@@ -131,9 +138,11 @@ def test_build_a_branching_graph_on_the_canvas_and_run_it(browser, tmp_path):
             page.get_by_title("Drag an edge from sort").drag_to(button(page, f"{kind} node {name}"))
             page.get_by_role("button", name=f"Edge from sort to {name}").click()
             page.get_by_label("Route").fill(route)
+            assert route == "yes" or not accessibility_faults(page)
             page.keyboard.press("Enter")
             expect(page.get_by_role("dialog")).to_be_hidden()
 
+        assert warns_before_leaving(page)
         built = (tmp_path / "desk/agent.py").read_text()
         button(page, "Function node copy").click()
         button(page, "Rename node").click()
@@ -148,6 +157,7 @@ def test_build_a_branching_graph_on_the_canvas_and_run_it(browser, tmp_path):
         assert (tmp_path / "desk/agent.py").read_text() == built
 
         button(page, "Chat").click()
+        assert not accessibility_faults(page)
         button(page, "Start preview").click()
         for text, answer, taken, skipped in (
             ("echo this", "echo this", "Function node copy", "Agent node assistant"),
@@ -162,6 +172,7 @@ def test_build_a_branching_graph_on_the_canvas_and_run_it(browser, tmp_path):
         expect(button(page, "Tool count_words")).to_have_attribute("data-run", "completed")
         button(page, "Function node sort").click()
         expect(page.get_by_label("Inspector", exact=True)).to_contain_text(re.compile("Hello.*Route.*no"))
+        assert not accessibility_faults(page)
         add_node("unconnected", "A join")
         expect(page.get_by_text("Your latest edit did not load")).to_be_visible(timeout=20_000)
 
@@ -178,6 +189,7 @@ def test_rename_delete_and_restore_a_file(page, client, root):
     replace_text(page, "instructions.md", "Unsaved.")
     button(page, "Rename this file").click()
     page.get_by_label("Path").fill("notes/old.md")
+    assert not accessibility_faults(page)
     page.keyboard.press("Enter")
     expect(page.get_by_role("textbox", name="notes/old.md")).to_have_text("Unsaved.")
     button(page, "Delete this file").click()
@@ -195,6 +207,7 @@ def test_pick_the_framework_and_the_model_and_set_a_key(page, client, root):
     page.get_by_label("Framework").select_option("langgraph")
     page.get_by_label("Model", exact=True).fill("new")
     page.get_by_label("Value", exact=True).fill("it's-${A}")
+    assert not accessibility_faults(page)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Saved the settings")).to_be_visible()
     assert client.get("project")["framework"] == "langgraph"
@@ -213,6 +226,58 @@ def test_add_a_task_and_a_schedule(page):
         expect(button(page, f"{kind} {name}")).to_have_attribute("aria-current", "true")
     expect(page.get_by_label("Inspector", exact=True)).to_contain_text("0 9 * * *Time zoneUTC")
     expect(button(page, "No problems")).to_be_visible()
+
+
+def test_memory_and_knowledge_are_capabilities(page, root):
+    before = (root / "agent.py").read_text()
+    button(page, "Add capability").click()
+    page.get_by_role("radio", name=re.compile("^Knowledge base")).check()
+    page.get_by_label("Name").fill("handbook")
+    page.keyboard.press("Enter")
+    expect(button(page, "Knowledge base handbook")).to_have_attribute("aria-current", "true")
+    button(page, "Add capability").click()
+    page.get_by_role("radio", name=re.compile("^Memory")).check()
+    button(page, "Add memory").click()
+    expect(button(page, "Memory long_term")).to_have_attribute("aria-current", "true")
+    assert (root / "agent.py").read_text().replace(", memory=True)", ")") == before
+    assert not accessibility_faults(page)
+    button(page, "Turn memory off").click()
+    expect(button(page, "Memory long_term")).to_be_hidden()
+    assert (root / "agent.py").read_text() == before
+
+
+def test_the_active_tab_stays_in_view_and_edits_outlast_a_restart(browser, root, tmp_path):
+    names = [f"a_module_with_a_long_name_{n}.py" for n in range(7)]
+    outside = write_project(tmp_path / "outside", files={f"lib/{name}": "" for name in names})
+    with open_page(browser, "about:blank") as page:
+
+        def open_outside():
+            page.get_by_label("Agent folder").fill("~/outside")
+            button(page, "Open").click()
+            expect(page.get_by_role("dialog")).to_be_hidden()
+
+        with studio_command(root, HOME=str(tmp_path)) as first:
+            page.goto(first.launch_url)
+            button(page, "Open folder").click()
+            open_outside()
+            expect(page.get_by_role("button", name="Library: 7")).to_be_visible()
+            for name in (*names, names[0]):
+                page.keyboard.press("ControlOrMeta+k")
+                page.get_by_role("combobox", name="Go to").fill(f"lib/{name}")
+                page.keyboard.press("Enter")
+                expect(button(page, f"Close lib/{name}")).to_be_in_viewport(ratio=0.9)
+            expect(button(page, f"Close lib/{names[-1]}")).not_to_be_in_viewport()
+            replace_text(page, f"lib/{names[0]}", "MINE = 1")
+
+        with studio_command(root, port=first.port, HOME=str(tmp_path)) as second:
+            page.context.new_page().goto(second.launch_url)
+            button(page, "Find its folder").wait_for()
+            assert not accessibility_faults(page)
+            button(page, "Find its folder").click()
+            open_outside()
+            button(page, "Save").click()
+            expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    assert (outside / "lib" / names[0]).read_text() == "MINE = 1"
 
 
 def test_a_new_capability_is_shown_when_another_change_overtakes_it(page, root):
@@ -258,6 +323,7 @@ def test_delete_restart_and_restore(browser, root):
             expect(page.get_by_role("dialog")).to_contain_text(
                 re.compile("tools/greet.py.*instructions.md:1")
             )
+            assert not accessibility_faults(page)
             button(page, "Delete capability").click()
             expect(button(page, "Tool greet")).to_be_hidden()
         assert not (root / "tools/greet.py").exists()
@@ -265,6 +331,7 @@ def test_delete_restart_and_restore(browser, root):
 
         with studio_command(root, port=first.port) as second:
             expect(page.get_by_text("Open Studio with its private URL")).to_be_visible()
+            assert not accessibility_faults(page)
             page.goto(second.launch_url)
             page.get_by_role("button", name="Deleted capabilities").click()
             button(page, "Restore").click()
@@ -290,6 +357,7 @@ def test_propose_review_conflict_apply_and_undo(page, model, root):
     ).not_to_be_checked()
     page.get_by_role("button", name="Source context").click()
     page.get_by_role("checkbox", name="agent.py").uncheck()
+    assert not accessibility_faults(page)
     button(page, "Share these files").click()
 
     model.script({"read": ["tools/greet.py"]}, proposal("Be brief. Shout.\n"), proposal("Be kind. Shout.\n"))
@@ -318,14 +386,18 @@ def test_propose_review_conflict_apply_and_undo(page, model, root):
     expect(button(page, "Tool shout")).to_be_visible()
     assert (root / "instructions.md").read_text() == "Be kind. Shout.\n"
 
-    for name in ("Start a new conversation", "Cancel", "Undo"):
+    assert warns_before_leaving(page)
+    button(page, "Start a new conversation").click()
+    assert not accessibility_faults(page)
+    for name in ("Cancel", "Undo"):
         button(page, name).click()
     expect(button(page, "Tool shout")).to_be_hidden()
     assert (root / "instructions.md").read_text() == "Be kind.\n"
+    assert not warns_before_leaving(page)
 
     page.get_by_label("Describe a change").fill("x" * 50_000)
     button(page, "Propose changes").click()
-    expect(page.get_by_text("The prompt should have at most")).to_be_visible()
+    expect(page.get_by_text("The request should have at most")).to_be_visible()
     expect(page.get_by_label("Describe a change")).to_have_value("x" * 50_000)
 
     model.script(Reply("late", delay=600))
@@ -339,6 +411,7 @@ def test_propose_review_conflict_apply_and_undo(page, model, root):
 def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, model, fused):
     button(page, "MCP connections").click()
     page.get_by_label("Fused Engine URL").fill(fused.url)
+    assert not accessibility_faults(page)
     with page.context.expect_page() as opened:
         button(page, "Connect Fused").click()
     expect(opened.value.get_by_text("Connected to Fused")).to_be_visible()
@@ -364,6 +437,7 @@ def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, mode
     model.script(call("desk_execute", operation="getOrder"))
     run(page, "Send a message")
     page.get_by_role("textbox", name="Message").fill("Where is order 42?")
+    assert not accessibility_faults(page)
     page.keyboard.press("Enter")
     expect(page.get_by_role("log", name="Output")).to_contain_text("Result: Order 42 has shipped")
     assert fused.tool_calls == [("execute", {"operation": "getOrder"})]
@@ -392,6 +466,7 @@ def test_an_http_endpoint_and_a_plan_from_the_assistant_go_through_the_same_revi
     button(page, "Test connection").click()
     expect(page.get_by_text("search_docs")).to_be_visible()
     page.get_by_label("Client name").fill("desk")
+    assert not accessibility_faults(page)
     for name in ("Review connection", "Apply connection", "Done", "MCP client desk", "Build with AI"):
         button(page, name).click()
 
@@ -420,9 +495,11 @@ def test_an_http_endpoint_and_a_plan_from_the_assistant_go_through_the_same_revi
     for name in ("MCP connections", "Change…"):
         button(page, name).click()
     page.get_by_label("Bearer token").fill("my-next-token")
+    assert not accessibility_faults(page)
     for name in ("Save connection", "MCP connections"):
         button(page, name).click()
     button(page, "Remove…").first.click()
+    assert not accessibility_faults(page)
     button(page, "Remove connection").click()
     expect(page.get_by_text("The connection is removed")).to_be_visible()
     assert [each["path"] for each in client.get("connections")] == ["mcp/desk.py"]
@@ -471,6 +548,7 @@ def test_a_missing_file_is_created_and_its_unsaved_edits_follow_a_renamed_folder
     (root / "instructions.md").unlink()
     with studio(tmp_path) as client, open_page(browser, client.launch_url) as page:
         button(page, "1 problem").click()
+        assert not accessibility_faults(page)
         page.get_by_role("button", name="instructions.md is missing").click()
         button(page, "Create file").click()
         replace_text(page, "instructions.md", "Mine.")
@@ -478,6 +556,7 @@ def test_a_missing_file_is_created_and_its_unsaved_edits_follow_a_renamed_folder
         for name in ("Refresh", "Find its folder"):
             button(page, name).click()
         page.get_by_label("Agent folder").fill("moved")
+        assert not accessibility_faults(page)
         for name in ("Open", "Save"):
             button(page, name).click()
         expect(page.get_by_text("Saved", exact=True)).to_be_visible()

@@ -1,7 +1,9 @@
 export type JsonObject = Record<string, unknown>;
 
-/** The keywords of JSON Schema that `blank` reads. */
-interface Schema {
+/** The keywords of JSON Schema that the pages read. */
+export interface Schema {
+  description?: string;
+  required?: string[];
   type?: string;
   $ref?: string;
   $defs?: Record<string, Schema>;
@@ -57,11 +59,15 @@ export const inline = (value: unknown) =>
 const BLANKS: JsonObject = { string: "", integer: 0, number: 0, boolean: false, array: [], object: {} };
 const MAX_DEPTH = 5;
 
+/** What a reference leads to, or the first choice of a union. */
+export const meantBy = (schema: Schema, root: Schema) =>
+  schema.$ref ? root.$defs?.[schema.$ref.split("/").at(-1)!] : schema.anyOf?.[0];
+
 /** A value of the schema's shape, to be filled in. */
 export function blank(schema: Schema, root = schema, depth = 0): unknown {
   if ("default" in schema) return schema.default;
   if (depth > MAX_DEPTH) return null;
-  const meant = schema.$ref ? root.$defs?.[schema.$ref.split("/").at(-1)!] : schema.anyOf?.[0];
+  const meant = meantBy(schema, root);
   if (meant) return blank(meant, root, depth + 1);
   if (!schema.properties) return schema.enum?.[0] ?? BLANKS[schema.type ?? ""] ?? null;
   const fields = Object.entries(schema.properties);

@@ -4,8 +4,11 @@ import { ApiError, bodyOf, eventsOf, OFFLINE, type Problem, request, worded } fr
 import { parseJson } from "./json";
 import type { AgentResponse, Item, Wait } from "./types";
 
+export type ToolName = { agent: string; tool: string };
+
 export type Ask =
-  | { type: "message"; input: unknown }
+  /** With `tool`, the input is that tool's arguments. Only HTTP carries it. */
+  | { type: "message"; input: unknown; tool?: ToolName }
   | { type: "decision"; wait: Wait; decision: "approve" | "deny" }
   | { type: "output"; wait: Wait; output: unknown };
 
@@ -39,13 +42,11 @@ const CLOSE_REASONS: Record<number, string> = {
 };
 
 function httpRequest(sessionId: string, ask: Ask, stream: boolean, signal: AbortSignal) {
-  const [path, body] =
-    ask.type === "message"
-      ? ["/responses", { input: ask.input, sessionId }]
-      : ask.type === "decision"
-        ? [`/approvals/${ask.wait.id}`, { decision: ask.decision }]
-        : [`/client-tools/${ask.wait.id}`, { output: ask.output }];
-  return request("POST", path, { ...body, stream }, signal);
+  const send = (path: string, body: object) => request("POST", path, { ...body, stream }, signal);
+  if (ask.type === "decision") return send(`/approvals/${ask.wait.id}`, { decision: ask.decision });
+  if (ask.type === "output") return send(`/client-tools/${ask.wait.id}`, { output: ask.output });
+  if (ask.tool) return send("/_harnest/tools/run", { ...ask.tool, arguments: ask.input, sessionId });
+  return send("/responses", { input: ask.input, sessionId });
 }
 
 const json: Transport = async function* (sessionId, ask, signal) {

@@ -40,6 +40,16 @@ export interface AgentCard {
   [key: string]: unknown;
 }
 
+/** A tool, as a model is offered it. */
+export interface AgentTool {
+  agent: string;
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+  /** The MCP client that gives it. */
+  client: string | null;
+}
+
 /** What an agent did in a turn, or was expected to do. */
 export interface AnswerAndCalls {
   answer: string;
@@ -277,6 +287,8 @@ export interface PlaygroundAgent {
   /** Whose runs this caller may see. */
   traces: "none" | "own" | "all";
   userId: string;
+  /** The version of the agent, which changes when an edit has been loaded. */
+  build: string | null;
   inputSchema: Record<string, unknown> | null;
   waitingTools: string[];
   /** The status of a call that has no result, by the text that the transcript has in its place. */
@@ -513,6 +525,12 @@ export interface ToolCallItem {
   id: string;
   name: string;
   arguments: Record<string, unknown>;
+}
+
+export interface ToolList {
+  tools: AgentTool[];
+  /** Why an MCP server's tools are missing. */
+  problems: string[];
 }
 
 export interface ToolResultItem {

@@ -10,7 +10,7 @@ from harnest.domain.conversation.errors import InvalidRequest
 from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.limits import MAX_ID_LENGTH
 from harnest.domain.conversation.sessions import known, new_id, new_session_id
-from harnest.domain.runtime.journal.request import RunTerms, TurnHeader, TurnInput
+from harnest.domain.runtime.journal.request import TOOL_TRIAL, RunTerms, TurnHeader, TurnInput
 from harnest.domain.runtime.journal.turn import Turn
 from harnest.domain.runtime.turn.ports import InvalidInput, TurnExecutor
 
@@ -20,7 +20,9 @@ def new_turn(
 ) -> Turn:
     """Check a request, and make its turn. Two requests with one idempotency key get the same id."""
     try:
-        value = executor.check_input(request.input, may_be_blank=bool(request.attachments))
+        value = request.input
+        if request.transport != TOOL_TRIAL:
+            value = executor.check_input(value, may_be_blank=bool(request.attachments))
     except InvalidInput as error:
         raise InvalidRequest("Invalid content input", error.errors) from None
     if request.session_id is None or request.create_session:

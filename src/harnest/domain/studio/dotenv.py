@@ -21,6 +21,11 @@ def set_in_dotenv(draft: Draft, values: Mapping[str, str | None]) -> None:
     draft.write(DOTENV_FILE, text)
 
 
+def is_in_dotenv(draft: Draft, name: str) -> bool:
+    """Tell whether `.env` has a line for the variable."""
+    return any(each.key == name for each in parse_stream(StringIO(draft.text(DOTENV_FILE) or "")))
+
+
 def ignore_dotenv(draft: Draft) -> None:
     """Have git ignore `.env`."""
     ignored = draft.text(".gitignore") or ""

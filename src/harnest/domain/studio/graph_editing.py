@@ -1,9 +1,10 @@
 """Saves the edits that are made to a graph on the canvas."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
 
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.formats.plan import AgentPlan
@@ -16,9 +17,10 @@ GraphAction = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class GraphEdit:
+class GraphEdit(BaseModel):
     """One edit to the graph in the file at `path`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str
     action: GraphAction
@@ -41,10 +43,7 @@ class GraphEditor:
 
     def apply(self, root: Path, edit: GraphEdit) -> SourceFile:
         """Save the edit. Return the old text with the new revision, so that saving it is the undo."""
-        agents = _agents(self._projects.check(root).plan.root)
-        agent = next((each for each in agents if each.path == edit.path), None)
-        if agent is None:
-            raise HarnestError(f"{edit.path} does not declare an agent.")
+        agent = agent_at(self._projects, root, edit.path)
         before = self._sources.read(root, edit.path)
         graph = GraphSource(before.text.replace("\r\n", "\n"), agent.name)
         ends = (edit.source, edit.target)
@@ -65,6 +64,14 @@ class GraphEditor:
                 graph.delete_edge(ends)
         saved = self._sources.save(root, edit.path, graph.text, before.revision)
         return SourceFile(edit.path, before.text, saved.revision)
+
+
+def agent_at(projects: Projects, root: Path, path: str) -> AgentPlan:
+    """Return the agent or graph that the file at `path` declares."""
+    agent = next((each for each in _agents(projects.check(root).plan.root) if each.path == path), None)
+    if agent is None:
+        raise HarnestError(f"{path} does not declare an agent.")
+    return agent
 
 
 def _agents(agent: AgentPlan) -> Iterator[AgentPlan]:

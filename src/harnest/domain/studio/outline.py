@@ -16,7 +16,7 @@ from harnest.domain.studio.flow import DiagramStep, GraphDiagram, read_flow
 from harnest.domain.studio.reading import CapabilityDetails, ParsedModule, shown
 
 CapabilityKind = Literal[
-    "subagent", "tool", "skill", "knowledge", "mcp", "sandbox", "lifecycle",
+    "subagent", "tool", "skill", "knowledge", "memory", "mcp", "sandbox", "lifecycle",
     "extension", "plugin", "task", "cron", "lib", "model", "eval", "test"
 ]  # fmt: skip
 # Capabilities that the plan does not list, by their paths.
@@ -113,6 +113,7 @@ class _Reader:
                 for each in plan.skills
             ),
             *map(_knowledge, plan.knowledge),
+            *self._memory(module, declared, plan.path),
             *(_file("mcp", each, self._module(each.path).mcp_client()) for each in plan.mcp),
             *self._declared("sandbox", plan.sandboxes),
         ]
@@ -135,6 +136,13 @@ class _Reader:
             subagents=subagents,
             flow=read_flow(module, declared, plan.path, steps) if is_graph else None,
         )
+
+    def _memory(self, module: ParsedModule, agent: ast.AST | None, path: str) -> Iterator[Capability]:
+        if written := module.memory(agent):
+            facts = {"Tools": "remember, recall, forget", "Embedding": self._plan.memory_embedding or "none"}
+            description = "Keeps facts about each user from one session to the next."
+            details = CapabilityDetails(description, getattr(written, "lineno", None), facts)
+            yield Capability(f"{path}#memory/long_term", "memory", "long_term", path, None, details)
 
     def _declared(self, kind: CapabilityKind, sources: Iterable[Source]) -> Iterator[Capability]:
         for source in sources:

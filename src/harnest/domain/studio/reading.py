@@ -50,7 +50,14 @@ class ParsedModule(ModuleLookup):
             position = 0 if (self.callee(node), keyword) == ("Cron", "schedule") else None
             if given := self.argument(node, keyword, position):
                 details.facts[label] = self._model(given) if keyword == "model" else shown(given)
+        if self.memory(node):
+            details.facts["Memory"] = shown(self.memory(node))
         return details
+
+    def memory(self, agent: ast.AST | None) -> ast.AST | None:
+        """Return an agent's `memory=`, unless that is plainly off."""
+        written = self.argument(agent, "memory") if self.callee(agent) == "Agent" else None
+        return written if written and _source(self.value(written)) != "False" else None
 
     def summary(self) -> str:
         return ast.get_docstring(self.tree) or ""
@@ -73,6 +80,11 @@ class ParsedModule(ModuleLookup):
                 details.facts["Transport"] = self.callee(node).replace("_", "-")
                 if target := self.argument(node, "url", 0):
                     details.facts["Target"] = shown(self.value(target))
+            elif isinstance(node, ast.Call) and self.callee(node) == "from_openapi":
+                details.facts["Transport"] = "OpenAPI"
+                for label, keyword in {"Target": "base_url", "Operations": "tools"}.items():
+                    if given := self.argument(node, keyword):
+                        details.facts[label] = shown(self.value(given))
         return details
 
     def _function(self, function: Function) -> CapabilityDetails:
@@ -98,8 +110,10 @@ class ParsedModule(ModuleLookup):
             details.facts["Returns"] = shown(function.returns)
         return details
 
-    def _model(self, given: ast.AST) -> str:
+    def _model(self, given: ast.AST, *, is_branch: bool = False) -> str:
         model = self.value(given)
+        if isinstance(model, ast.IfExp) and not is_branch:
+            return " or ".join(self._model(each, is_branch=True) for each in (model.body, model.orelse))
         if self.callee(model) == "from_openai_environment":
             return "$OPENAI_MODEL"
         if self.callee(model) == "LiteLLMModel":

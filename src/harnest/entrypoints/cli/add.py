@@ -176,27 +176,15 @@ def add_api(
     harnest add api shop.yaml --list
     harnest add api shop.yaml --name shop --operation 'orders_*' --token-env SHOP_TOKEN
     """
-    from harnest.domain.common.errors import HarnestError
-    from harnest.domain.formats.openapi.document import ApiDocument, UnsupportedSpec
-    from harnest.domain.formats.openapi.operations import server_of
-    from harnest.domain.project.editing.apis import api_files, picked
-    from harnest.domain.project.editing.capabilities import HttpEndpoint
-
-    try:
-        content = app.container.api_descriptions()(source)
-        document = ApiDocument(content)
-        operations = picked(document, patterns or (["*"] if list_only else []))
-        if list_only:
-            app.say("\n".join(f"{each.name}  {each.method.upper()} {each.path}" for each in operations))
-            return
-        if not (url := base_url or server_of(document, source)):
-            raise UnsupportedSpec("names no server with a whole address. Give --base-url")
-        files = api_files(name, content, document, operations, HttpEndpoint(url=url, **token))
-    except UnsupportedSpec as error:
-        raise HarnestError(f"the API's description {error}") from None
-    apply_and_list(app, root, app.container.scaffolds().api_client(root, *files, owner))
-    writing = sum(each.writes for each in operations)
-    app.note(f"Operations of {url}: {len(operations)}. Those that write, and so need approval: {writing}.")
+    apis = app.container.apis()
+    if list_only:
+        operations, _ = apis.survey(source, patterns)
+        app.say("\n".join(f"{each.name}  {each.method.upper()} {each.path}" for each in operations))
+        return
+    client = apis.client(root, source, name=name, patterns=patterns, base_url=base_url, owner=owner, **token)
+    apply_and_list(app, root, client.writes)
+    count, writing = len(client.operations), sum(each.writes for each in client.operations)
+    app.note(f"Operations of {client.url}: {count}. Those that write, and so need approval: {writing}.")
     if token["token_env"]:
         app.note(f"Set {token['token_env']} in .env or in the environment.")
 

@@ -9,6 +9,7 @@ from dependency_injector import providers
 from harnest.domain.authoring.mcp.ports import MCPServers
 from harnest.domain.models.ports import Models
 from harnest.domain.studio.agent_settings import AgentSettings
+from harnest.domain.studio.apis import ApiClients
 from harnest.domain.studio.assistant.service import Assistant
 from harnest.domain.studio.builder import Builder
 from harnest.domain.studio.connections.account import FusedAccount
@@ -21,6 +22,7 @@ from harnest.domain.studio.connections.service import Connections
 from harnest.domain.studio.deletion import Deletions
 from harnest.domain.studio.graph_editing import GraphEditor
 from harnest.domain.studio.jobs import Jobs
+from harnest.domain.studio.memory import MemorySwitch
 from harnest.domain.studio.ports import Loopback
 from harnest.domain.studio.sources import Sources
 from harnest.domain.studio.variables import ProjectVariables
@@ -82,6 +84,14 @@ class StudioContainer(ToolContainer):
     @singleton
     def graph_editor(self) -> GraphEditor:
         return GraphEditor(self.projects(), self.sources())
+
+    @singleton
+    def memory_switch(self) -> MemorySwitch:
+        return MemorySwitch(self.projects(), self.sources())
+
+    @singleton
+    def api_clients(self) -> ApiClients:
+        return ApiClients(self.apis(), self.builder(), self.edits())
 
     @singleton
     def agent_settings(self) -> AgentSettings:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harnest.adapters.resolvers.indexes import Indexes
     from harnest.domain.common.bundled import Assets
     from harnest.domain.evals.optimizing.ports import Search
+    from harnest.domain.project.editing.apis import Apis
     from harnest.domain.project.editing.guides import Guides
     from harnest.domain.project.editing.scaffolds import Scaffolds
     from harnest.domain.project.edits import Edits
@@ -77,6 +78,12 @@ class ToolContainer(BaseContainer):
         from harnest.adapters.mcp.api import read_description
 
         return lambda source: asyncio.run(read_description(source, Path(), self.variables()))
+
+    @singleton
+    def apis(self) -> Apis:
+        from harnest.domain.project.editing.apis import Apis
+
+        return Apis(self.api_descriptions(), self.scaffolds())
 
     @singleton
     def guides(self) -> Guides:

@@ -20,6 +20,9 @@ KNOWN: list[tuple[type[Exception], int, str]] = [
     (HarnestError, 400, "refused"),
     (OSError, 500, "disk"),
 ]
+OUR_OWN = "Value error, "
+"""Pydantic puts this before the message of one of Harnest's validators."""
+LABELS = {"prompt": "request", "bearer": "bearer token", "url": "URL", "source": "description's place"}
 
 
 def explain(error: Exception) -> tuple[int, dict[str, str]]:
@@ -44,6 +47,21 @@ def respond(request: object, error: Exception) -> Response[dict[str, str]]:
 
 
 def _field_fault(fault: dict[str, Any]) -> str:
-    key, message = fault.get("key"), fault.get("message", "").removeprefix("Value error, ")
-    _, should, rule = message.partition(" should ")  # Pydantic's subject is a type, such as "String"
-    return f"The {key} should {rule}." if key and should else ": ".join(filter(None, [key, message]))
+    """Word one of pydantic's faults as a sentence about a field that the page shows."""
+    message: str = fault.get("message", "")
+    if message.startswith(OUR_OWN):
+        return f"{_capitalised(message.removeprefix(OUR_OWN)).rstrip('.')}."
+    names = [part for part in str(fault.get("key") or "").split(".") if part.isidentifier()] or ["request"]
+    field = LABELS.get(names[-1], names[-1].replace("_", " "))
+    # Its subject is a type, such as "String", and it counts a secret's characters as items.
+    subject, should, rule = message.partition(" should ")
+    if not should:
+        return f"The {field} is missing." if message == "Field required" else f"The {field}: {message}."
+    if rule.startswith("have at least 1 "):
+        return f"The {field} must not be empty."
+    rule = rule.partition(" after validation")[0]
+    return f"The {field} should {rule.replace('items', 'characters') if subject == 'Value' else rule}."
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

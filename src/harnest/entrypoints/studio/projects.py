@@ -9,10 +9,10 @@ from pydantic import Field
 
 from harnest.domain.common.errors import Diagnostic
 from harnest.domain.formats.plan import FrameworkName, Mode
+from harnest.domain.studio.apis import ApiSource, ApiSurvey, NewApi
 from harnest.domain.studio.builder import ProjectView
 from harnest.domain.studio.deletion import DeletedCapability, DeletionPreview
-from harnest.domain.studio.graph_editing import GraphAction, GraphEdit
-from harnest.domain.studio.graph_source import NodeKind
+from harnest.domain.studio.graph_editing import GraphEdit
 from harnest.domain.studio.jobs import JobAction, JobUpdate
 from harnest.domain.studio.sources import SourceFile
 from harnest.domain.studio.watching import source_changes
@@ -63,19 +63,11 @@ class NewCapabilityBody(StudioBody):
     owner: str
 
 
-class GraphEditBody(StudioBody):
-    """Describes one edit to a graph, with the fields of `GraphEdit`."""
+class MemoryBody(StudioBody):
+    """Says whether the agent in the file at `path` is to have memory."""
 
     path: str
-    action: GraphAction
-    node: str = ""
-    kind: NodeKind = "function"
-    value: str = ""
-    source: str = ""
-    target: str = ""
-    new_source: str = ""
-    new_target: str = ""
-    route: str | None = None
+    on: bool
 
 
 class SettingsBody(StudioBody):
@@ -187,9 +179,27 @@ def add_capability(request: StudioRequest, data: JSONBody[NewCapabilityBody]) ->
 
 
 @post("/graph", sync_to_thread=True)
-def edit_graph(request: StudioRequest, data: JSONBody[GraphEditBody]) -> SourceFile:
+def edit_graph(request: StudioRequest, data: JSONBody[GraphEdit]) -> SourceFile:
     """Edit a graph's source, and return the save that undoes the edit."""
-    return request.studio.graph_editor().apply(request.root, GraphEdit(**data.model_dump()))
+    return request.studio.graph_editor().apply(request.root, data)
+
+
+@post("/memory", sync_to_thread=True)
+def switch_memory(request: StudioRequest, data: JSONBody[MemoryBody]) -> None:
+    """Turn an agent's memory on or off."""
+    request.studio.memory_switch().set(request.root, data.path, on=data.on)
+
+
+@post("/apis/survey", sync_to_thread=True)
+def survey_api(request: StudioRequest, data: JSONBody[ApiSource]) -> ApiSurvey:
+    """List the operations in an OpenAPI description."""
+    return request.studio.api_clients().survey(request.root, data)
+
+
+@post("/apis", sync_to_thread=True)
+def add_api(request: StudioRequest, data: JSONBody[NewApi]) -> list[str]:
+    """Add a client for some of an API's operations, and list its file."""
+    return [request.studio.api_clients().add(request.root, data)]
 
 
 @post("/settings", sync_to_thread=True)
@@ -246,6 +256,9 @@ ROUTES = [
     check,
     add_capability,
     edit_graph,
+    switch_memory,
+    survey_api,
+    add_api,
     change_settings,
     preview_deletion,
     delete_capability,

@@ -70,6 +70,17 @@ MORE_CODE = {
         def hurry():
             'Ask, but not for long.'
     """,
+    "tools/sweep.py": """
+        from harnest import ui
+        from harnest.agent import tool
+
+        @tool
+        async def sweep():
+            'Tell of progress.'
+            for done in (1, 2):
+                await ui.emit("sweep.progress", {"done": done, "total": 2})
+            await ui.emit("sweep.note", "<i>clean</i>")
+    """,
     "tools/report.py": """
         from harnest.agent import tool
         from harnest.tasks.build import build
@@ -293,6 +304,15 @@ def test_a_reopened_session_shows_how_each_turn_ended_and_offers_a_retry(page, s
     button(page, "Retry").click()
     expect(thread(page).get_by_role("alert")).to_have_count(2)
     expect(box(page)).to_have_value("half written")
+
+
+def test_a_tools_events_are_shown_on_each_transport(page):
+    for position, transport in enumerate(TRANSPORTS):
+        use(page, transport)
+        say(page, calling("sweep"))
+        turn = page.get_by_role("article").nth(position)
+        expect(turn).to_contain_text("sweep.progress2 of 2sweep.note<i>clean</i>")
+        expect(turn.get_by_role("progressbar")).to_have_count(1)
 
 
 def test_a_crashed_tool_is_not_green_and_leads_to_its_line(page):

@@ -20,6 +20,8 @@ PRIVATE = {
     "/_harnest/usage": "GET",
     "/_harnest/traces": "GET",
     "/_harnest/traces/resp_1": "GET",
+    "/_harnest/tools": "GET",
+    "/_harnest/tools/run": "POST",
     "/_harnest/evals": "GET",
     "/_harnest/evals/run": "POST",
     "/_harnest/evals/cases": "POST",
@@ -250,3 +252,19 @@ def test_traces_outlive_a_reload(tmp_path, model):
 
         trace = eventually(lambda: server.request(f"/_harnest/traces/{before['id']}"))
         assert trace["build"] != server.request(TRACES)["traces"][0]["build"]
+
+
+def test_a_tool_is_tried_in_a_session_and_no_model_hears_of_it(guarded, model):
+    with client(guarded, "key-of-ana") as ana, client(guarded, "key-of-ben") as ben:
+        tools = {each["name"]: each for each in ana.get("/_harnest/tools").json()["tools"]}
+        assert tools["note"]["parameters"]["required"] == ["text"]
+        call = {"agent": tools["note"]["agent"], "tool": "note", "arguments": {"text": "tried alone"}}
+        tried = ana.post("/_harnest/tools/run", json=call).json()
+        assert tried["result"] == {"noted": "tried alone"}
+        call["sessionId"] = tried["sessionId"]
+        assert ben.post("/_harnest/tools/run", json=call).status_code == 404
+        missing = ana.post("/_harnest/tools/run", json=call | {"tool": "nope"}).json()
+        assert "no tool named 'nope'" in missing["result"]["error"]
+
+        ana.post("/responses", json={"input": "hello", "sessionId": tried["sessionId"]}).raise_for_status()
+        assert "tried alone" not in str(model.requests)

@@ -18,7 +18,9 @@ export function Thread({ chat }: { chat: Conversation }) {
   useLayoutEffect(() => {
     const watcher = new ResizeObserver(() => chat.running.value && follow());
     watcher.observe(scroller.current!.firstElementChild!);
-    return () => watcher.disconnect();
+    const frame = new ResizeObserver(follow);
+    frame.observe(scroller.current!);
+    return () => [watcher, frame].forEach((each) => each.disconnect());
   }, [chat]);
   useLayoutEffect(() => void follow(), [turns]);
   const onScroll = () => {

@@ -24,6 +24,7 @@ import { traceOf } from "../state/traces";
 import type { Block, ToolBlock, Turn } from "../state/turns";
 import { spendFacts } from "../traces/spend";
 import type { Decision, RunSummary, Status } from "../types";
+import { UiEvent } from "./event";
 import { Attachment, ReturnedFiles } from "./files";
 import { inspectTrace } from "./inspector";
 import { Sources } from "./sources";
@@ -182,6 +183,8 @@ function BlockView({ block, status }: { block: Block; status: Status }) {
         </Disclosure>
       );
     }
+    case "ui_event":
+      return <UiEvent {...block} />;
     case "handoff":
       return (
         <p class="aside row">

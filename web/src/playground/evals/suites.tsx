@@ -78,7 +78,7 @@ function SuiteView({ suite }: { suite: Suite }) {
   const listed = suite.cases.filter(({ id }, at) => at < shown || outcomes.get(id)?.faults.length);
   return (
     <>
-      <header class="suite row wrap">
+      <div class="suite row wrap">
         <div class="grow">
           <h3 class="truncate">{suite.id}</h3>
           <p class="faint verbatim">{facts(suite.path, plural(suite.cases.length, "case"))}</p>
@@ -104,7 +104,7 @@ function SuiteView({ suite }: { suite: Suite }) {
             Run suite
           </Button>
         )}
-      </header>
+      </div>
       {suite.description && <p class="muted verbatim">{suite.description}</p>}
       <ErrorCallout error={error} />
       {(own || outcomes.size > 0) && (

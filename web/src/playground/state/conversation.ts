@@ -2,7 +2,7 @@ import { computed, signal } from "@preact/signals";
 import { toastError } from "../../common/toast";
 import { ApiError, bodyOf, get, getPages, post, request, sessionPath } from "../api";
 import type { JsonObject } from "../json";
-import { type Ask, type Progress, rejoin, TRANSPORTS } from "../transports";
+import { type Ask, type Progress, rejoin, type ToolName, TRANSPORTS } from "../transports";
 import type { AgentResponse, Message, Session, TurnList, Wait } from "../types";
 import { transport } from "./agent";
 import { noteSession } from "./sessions";
@@ -50,7 +50,11 @@ export class Conversation {
   private round = 0;
   private closed = false;
 
-  constructor(id?: string) {
+  /** With `tool`, each input is the arguments of a call to it, and no message. */
+  constructor(
+    id?: string,
+    private readonly tool?: ToolName,
+  ) {
     this.id.value = id;
   }
 
@@ -159,6 +163,7 @@ export class Conversation {
     try {
       await this.exchange({
         type: "message",
+        tool: this.tool,
         input: files.length ? [...(input ? [said] : []), ...files.map(partOf)] : input,
       });
       return true;

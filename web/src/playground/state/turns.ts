@@ -2,11 +2,22 @@
 
 import { type JsonObject, parsedOrText } from "../json";
 import type { Progress, Reply } from "../transports";
-import type { Decision, FileInput, Item, Message, Part, Status, TurnNotes, Usage, Wait } from "../types";
+import type {
+  Decision,
+  FileInput,
+  Item,
+  Message,
+  Part,
+  Status,
+  TurnNotes,
+  UiItem,
+  Usage,
+  Wait,
+} from "../types";
 
 export type ToolBlock = { type: "tool"; id: string; name: string; arguments: unknown; output?: unknown };
 export type Block = { agent?: string } & (
-  { type: "message" | "thinking"; text: string } | { type: "handoff"; target: string } | ToolBlock
+  { type: "message" | "thinking"; text: string } | { type: "handoff"; target: string } | ToolBlock | UiItem
 );
 
 export interface Turn {
@@ -57,6 +68,13 @@ export function withItem(blocks: Block[], item: Item): Block[] {
       return blocks.map((block) =>
         block.type === "tool" && block.id === item.callId ? { ...block, output: item.output ?? null } : block,
       );
+    case "ui_event": {
+      // Progress comes many times under one name, so an event replaces its like since the last other block.
+      const since = blocks.findLastIndex((block) => block.type !== "ui_event");
+      const at = blocks.findLastIndex((block) => block.type === "ui_event" && block.name === item.name);
+      const event = { type: item.type, agent, name: item.name, value: item.value };
+      return at > since ? blocks.with(at, event) : [...blocks, event];
+    }
     case "agent_activity":
       return item.activity === "handoff" ? [...blocks, { type: "handoff", target: item.target! }] : blocks;
     default:

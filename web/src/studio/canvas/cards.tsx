@@ -51,11 +51,14 @@ export function Cards({ cards }: { cards: Card[] }) {
 /** A click inspects the item and a double click opens its source. */
 function Selectable({
   id,
+  badge,
   children,
   ...rest
 }: {
   id: string;
   class: string;
+  /** The text that follows its name. */
+  badge?: string;
   style?: Record<string, string>;
   children: ComponentChildren;
 }) {
@@ -67,7 +70,9 @@ function Selectable({
     <button
       {...rest}
       // An agent's card is named by its own text, which says more.
-      aria-label={rest.class === "agent-card" ? undefined : `${item.look.label} ${item.name}`}
+      aria-label={
+        rest.class === "agent-card" ? undefined : [item.look.label, item.name, badge ?? []].flat().join(" ")
+      }
       data-run={status}
       data-tone={status && toneOf(status)}
       aria-current={selected}
@@ -145,8 +150,8 @@ function CategoryCard({ id, kind, owner, all, rows, open }: Category) {
         <ul class="capabilities plain-list" onKeyDown={(event) => moveFocus(event, "button")}>
           {rows.map((capability) => (
             <li key={capability.id}>
-              <Selectable id={capability.id} class="capability row">
-                <code class="grow truncate">{capability.name}</code>
+              <Selectable id={capability.id} class="capability row" badge={capability.details.badges[0]}>
+                <code class="grow truncate">{capability.name}</code>{" "}
                 {capability.details.badges.slice(0, 1).map((badge) => (
                   <Badge tone={badge === "approval" ? "amber" : "neutral"}>{badge}</Badge>
                 ))}

@@ -5,14 +5,14 @@ import { toastError } from "../../common/toast";
 import type { Item } from "../state/items";
 import { useProject, useView } from "../state/project";
 import { openDialog } from "../state/workspace";
-import type { GraphEditBody } from "../types";
-import { editGraph, historyOf, undoEdit } from "./edits";
+import type { GraphEdit } from "../types";
+import { editGraph, undoEdit } from "./edits";
 import { AddNode, EdgeForm, RenameNode } from "./forms";
 
 export function UndoButton() {
   const project = useProject();
   const undoing = useAction(() => undoEdit(project).catch(toastError));
-  return historyOf(project).value.length ? (
+  return project.graphUndos.value.length ? (
     <Button small variant="ghost" icon={Undo2} busy={undoing.busy} onClick={undoing.run}>
       Undo graph edit
     </Button>
@@ -23,7 +23,7 @@ export function UndoButton() {
 export function GraphControls({ item: { agent, graph = agent, name } }: { item: Item }) {
   const project = useProject();
   const { root } = useView();
-  const editing = useAction((edit: Omit<GraphEditBody, "path">) =>
+  const editing = useAction((edit: Omit<GraphEdit, "path">) =>
     editGraph(project, { ...edit, path: graph!.path }).catch(toastError),
   );
   if (agent === root && agent.kind === "agent")

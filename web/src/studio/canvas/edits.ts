@@ -1,27 +1,18 @@
-import { type Signal, signal } from "@preact/signals";
 import { failedWith } from "../api";
 import type { Project } from "../state/project";
-import type { GraphEditBody, SourceFile } from "../types";
-
-const histories = new WeakMap<Project, Signal<SourceFile[]>>();
-
-/** The saves that would undo the canvas's edits, the latest last. */
-export function historyOf(project: Project) {
-  if (!histories.has(project)) histories.set(project, signal([]));
-  return histories.get(project)!;
-}
+import type { GraphEdit } from "../types";
 
 /** Saves open files first, so that the edit starts from what the editor shows. */
-export async function editGraph(project: Project, edit: GraphEditBody) {
+export async function editGraph(project: Project, edit: GraphEdit) {
   await project.buffers.saveAll();
   const undo = await project.api.post("graph", edit);
-  const history = historyOf(project);
+  const history = project.graphUndos;
   history.value = [...history.value, undo];
   await project.refresh();
 }
 
 export async function undoEdit(project: Project) {
-  const history = historyOf(project);
+  const history = project.graphUndos;
   const last = history.value.at(-1);
   if (!last) return;
   await project.buffers.saveAll();

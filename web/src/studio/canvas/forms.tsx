@@ -7,10 +7,10 @@ import { useAction } from "../../common/hooks";
 import { Choices } from "../shell/parts";
 import { useProject } from "../state/project";
 import { closeDialog } from "../state/workspace";
-import type { AgentOutline, DiagramLink, GraphEditBody } from "../types";
+import type { AgentOutline, DiagramLink, GraphEdit } from "../types";
 import { editGraph } from "./edits";
 
-type Edit = Omit<GraphEditBody, "path">;
+type Edit = Omit<GraphEdit, "path">;
 
 interface EditDialogProps {
   agent: AgentOutline;

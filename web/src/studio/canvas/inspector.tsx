@@ -1,13 +1,15 @@
-import { PencilLine, Plus, Sparkles, Trash2, X } from "lucide-preact";
+import { PencilLine, Play, Plus, Sparkles, Trash2, X } from "lucide-preact";
 import { Fragment } from "preact";
 import { Button, IconButton } from "../../common/button";
-import { CodeView } from "../../common/code/diff";
+import { CodeView } from "../../common/code/views";
 import { Badge, IconTile } from "../../common/feedback";
 import { useLoad } from "../../common/hooks";
-import { toastError } from "../../common/toast";
+import { toast, toastError } from "../../common/toast";
+import { StatusBadge } from "../../playground/parts/status";
 import { Values } from "../../playground/parts/value";
 import { AddCapability } from "../dialogs/capability";
 import { DeleteCapability } from "../dialogs/deletion";
+import { RunTool } from "../dialogs/tool";
 import { Section, toggled } from "../shell/parts";
 import { Problems } from "../shell/problems";
 import { faultsOf, type Item } from "../state/items";
@@ -29,6 +31,10 @@ export function Inspector({ item }: { item: Item }) {
     await project.buffers.saveAll(); // so that Restore brings back the latest edits
     openDialog(<DeleteCapability capability={capability} />);
   };
+  const turnMemoryOff = async () => {
+    await project.switchMemory(item.path, false);
+    toast("Memory is off. What it has stored stays.");
+  };
   return (
     <aside class="side-panel inspector" aria-label="Inspector">
       <header class="row">
@@ -48,10 +54,25 @@ export function Inspector({ item }: { item: Item }) {
         />
       </header>
       <div class="side-panel-body stack">
+        {runsOf(item).map((run, at, all) => (
+          <Section title={all.length > 1 ? `In this turn, run ${at + 1}` : "In this turn"}>
+            {run.status !== "completed" && (
+              <div class="row">
+                <StatusBadge status={run.status} />
+              </div>
+            )}
+            <Values titled={run.details} />
+          </Section>
+        ))}
         <div class="row wrap">
           <Button small icon={PencilLine} onClick={() => project.edit(item.path, details.line)}>
             Edit source
           </Button>
+          {(capability?.kind === "tool" || capability?.kind === "mcp") && (
+            <Button small icon={Play} onClick={() => openDialog(<RunTool item={item} />)}>
+              {capability.kind === "tool" ? "Run tool" : "Run a tool"}
+            </Button>
+          )}
           <Button small icon={Sparkles} onClick={askAssistant}>
             Change with AI
           </Button>
@@ -67,11 +88,6 @@ export function Inspector({ item }: { item: Item }) {
             <Problems faults={faults} />
           </Section>
         )}
-        {runsOf(item).map((run, at, all) => (
-          <Section title={all.length > 1 ? `In this turn, run ${at + 1}` : "In this turn"}>
-            <Values titled={run.details} />
-          </Section>
-        ))}
         {details.description && <p class="prose">{details.description}</p>}
         <dl class="facts">
           <FileFact label="File" path={item.path} />
@@ -106,6 +122,19 @@ export function Inspector({ item }: { item: Item }) {
           <SourcePreview title="Source" path={item.path} />
         )}
       </div>
+      {capability?.kind === "memory" && (
+        <footer>
+          <Button
+            small
+            icon={Trash2}
+            class="toned"
+            data-tone="red"
+            onClick={() => turnMemoryOff().catch(toastError)}
+          >
+            Turn memory off
+          </Button>
+        </footer>
+      )}
       {capability?.removes && (
         <footer>
           <Button

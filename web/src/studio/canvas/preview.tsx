@@ -4,13 +4,16 @@ import { Button } from "../../common/button";
 import { Callout, EmptyState, Loading } from "../../common/feedback";
 import { useLoad } from "../../common/hooks";
 import { server } from "../../playground/api";
+import { CodeBlock } from "../../playground/parts/value";
 import { agent, checkForReload, loadAgent } from "../../playground/state/agent";
 import { restoreResults } from "../../playground/state/evals";
 import { useRepeated } from "../../playground/state/traces";
+import { plainOutput } from "../state/jobs";
 import { useProject } from "../state/project";
 import "../../playground/parts/parts.css";
 
 const RELOAD_CHECK_MS = 1000;
+const LAST_LINES = 12;
 
 /** The preview's job for which the Playground's state was loaded. */
 let connectedTo: number | undefined;
@@ -31,7 +34,16 @@ export function WithPreview({ children }: { children: ComponentChildren }) {
   useRepeated(checkForReload, Boolean(preview?.url) && connected === preview?.id, RELOAD_CHECK_MS);
 
   if (preview?.status !== "running") {
-    const start = <Button onClick={() => project.start("preview")}>Start preview</Button>;
+    const start = <Button onClick={() => project.start("preview", { quiet: true })}>Start preview</Button>;
+    if (preview?.status === "failed")
+      return (
+        <div class="preview-failure stack">
+          <Callout status="error" actions={start}>
+            The preview stopped with an error.
+          </Callout>
+          <CodeBlock text={plainOutput(preview).trim().split("\n").slice(-LAST_LINES).join("\n")} />
+        </div>
+      );
     return (
       <EmptyState icon={MonitorPlay} title="The agent is not running" actions={start}>
         This needs a preview of your agent.

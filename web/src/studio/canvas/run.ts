@@ -9,9 +9,11 @@ export const shownRun = signal<Run | undefined>(undefined);
 export function runsOf({ name, graph, capability }: Item): (RunVisit | RunStep)[] {
   const { visits = [], steps = [] } = shownRun.value ?? {};
   if (graph) return visits.filter((visit) => visit.graph === graph.name && visit.node === name);
-  return capability?.kind === "tool"
-    ? steps.filter((step) => step.kind === "tool" && step.name === name)
-    : [];
+  if (capability?.kind !== "tool") return [];
+  // Until it is approved, a call is only a wait.
+  const isHeld = (step: RunStep) =>
+    step.kind === "wait" && step.status !== "completed" && [name, `tool:${name}`].includes(step.name);
+  return steps.filter((step) => (step.kind === "tool" && step.name === name) || isHeld(step));
 }
 
 export const wasTaken = (graph: string, source: string, target: string) =>

@@ -66,7 +66,6 @@ export function Viewport({
 
   const pan = (x: number, y: number) => {
     const { k } = zoomTransform(frame.current!);
-    moved.current ||= Boolean(x || y);
     zooming.translateBy(target(), x / k, y / k);
   };
   const scale = (factor: number) => {
@@ -100,6 +99,7 @@ export function Viewport({
     const list = (event.target as Element).closest("ul");
     if (event.ctrlKey || event.metaKey || (list && list.scrollHeight > list.clientHeight)) return;
     event.preventDefault();
+    moved.current = true;
     pan(-event.deltaX, -event.deltaY);
   };
 
@@ -116,7 +116,7 @@ export function Viewport({
     if (moved.current) return;
     const { style } = world.current!;
     const from = style.transform;
-    fit(zoomTransform(frame.current!).k);
+    fit(Math.min(zoomTransform(frame.current!).k, SMALLEST_READABLE));
     showSelection();
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
     world.current!.animate({ transform: [from, style.transform] }, { duration: 180, easing: "ease-out" });

@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import { Button } from "../../common/button";
-import { CodeView } from "../../common/code/diff";
+import { CodeView } from "../../common/code/views";
 import { CopyButton } from "../../common/copy";
 import { Dialog } from "../../common/dialog";
 import { Callout } from "../../common/feedback";

@@ -1,3 +1,4 @@
+import { Globe } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Dialog } from "../../common/dialog";
 import { Callout, IconTile } from "../../common/feedback";
@@ -9,13 +10,23 @@ import { KINDS, ownerOptions } from "../kinds";
 import { Choices } from "../shell/parts";
 import { useProject, useView } from "../state/project";
 import { closeDialog, openDialog } from "../state/workspace";
+import { AddApi } from "./api";
 
 const ADDABLE = {
   tool: { ...KINDS.tool, hint: "A function the model can call", example: "find_order", owned: true },
   subagent: { ...KINDS.subagent, hint: "A specialist to hand work to", example: "billing", owned: true },
   skill: { ...KINDS.skill, hint: "Know-how, loaded on demand", example: "refund-policy", owned: true },
   knowledge: { ...KINDS.knowledge, hint: "Documents to answer from", example: "handbook", owned: true },
+  memory: { ...KINDS.memory, hint: "Facts kept about each user", example: "", owned: true },
   mcp: { ...KINDS.mcp, hint: "Tools from an MCP server", example: "", owned: true },
+  api: {
+    ...KINDS.mcp,
+    icon: Globe,
+    label: "HTTP API",
+    hint: "Tools from an OpenAPI description",
+    example: "",
+    owned: true,
+  },
   sandbox: { ...KINDS.sandbox, hint: "A place to run code", example: "python_runner", owned: true },
   lifecycle: { ...KINDS.lifecycle, hint: "Guardrails around each call", example: "audit", owned: false },
   context: {
@@ -30,6 +41,7 @@ const ADDABLE = {
   eval: { ...KINDS.eval, hint: "Cases that score the agent", example: "greetings", owned: false },
 };
 type Addable = keyof typeof ADDABLE;
+const NEXT_STEPS: Partial<Record<Addable, string>> = { mcp: "Open MCP connections", api: "Choose an API" };
 
 export function AddCapability({ owner: preferred = "agent.py" }: { owner?: string }) {
   const project = useProject();
@@ -43,6 +55,12 @@ export function AddCapability({ owner: preferred = "agent.py" }: { owner?: strin
 
   const adding = useAction(async () => {
     if (kind === "mcp") return openDialog(<Connections />);
+    if (kind === "api") return openDialog(<AddApi owner={owner} />);
+    if (kind === "memory") {
+      await project.switchMemory(owner, true);
+      closeDialog();
+      return project.reveal(`${owner}#memory/long_term`);
+    }
     const [path = ""] = await project.api.post("capabilities", {
       kind,
       name: name.trim(),
@@ -53,11 +71,7 @@ export function AddCapability({ owner: preferred = "agent.py" }: { owner?: strin
     project.reveal(path);
     toast(`Added ${path}`, "success", { label: "Edit", run: () => project.edit(path) });
   });
-  const footer = (
-    <Choices busy={adding.busy}>
-      {kind === "mcp" ? "Open MCP connections" : `Add ${label.toLowerCase()}`}
-    </Choices>
-  );
+  const footer = <Choices busy={adding.busy}>{NEXT_STEPS[kind] ?? `Add ${label.toLowerCase()}`}</Choices>;
   return (
     <Dialog
       size="medium"
@@ -90,15 +104,17 @@ export function AddCapability({ owner: preferred = "agent.py" }: { owner?: strin
       </div>
       {kind !== "mcp" && (
         <div class="field-row">
-          <TextField
-            label="Name"
-            hint="Lower-case letters, digits, _ and -."
-            placeholder={example}
-            required
-            autofocus
-            value={name}
-            onValue={setName}
-          />
+          {example && (
+            <TextField
+              label="Name"
+              hint="Lower-case letters, digits, _ and -."
+              placeholder={example}
+              required
+              autofocus
+              value={name}
+              onValue={setName}
+            />
+          )}
           {owned && owners.length > 1 && (
             <SelectField label="Owning agent" value={owner} onValue={setOwner} options={owners} />
           )}

@@ -1,4 +1,4 @@
-import { Diff } from "../../common/code/diff";
+import { Diff } from "../../common/code/views";
 import { Badge } from "../../common/feedback";
 import { FileIcon } from "../editor/icon";
 import type { FileChange } from "../types";

@@ -10,7 +10,7 @@ export function SendMessage() {
   const [message, setMessage] = useState(project.jobs.of("run")?.command.at(-1) ?? "");
   const send = () => {
     closeDialog();
-    void project.start("run", message);
+    void project.start("run", { message });
   };
   return (
     <Dialog

@@ -1,4 +1,4 @@
-import { Bot, ClipboardCheck, FileText, Plug, Plus, Search, Sparkles } from "lucide-preact";
+import { Bot, ClipboardCheck, FileText, Plug, Plus, Search, Sparkles, Wrench } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { useModal } from "../../common/dialog";
 import type { Icon, Tone } from "../../common/icons";
@@ -11,6 +11,7 @@ import { choose, closeDialog, listing, openDialog, projectLabel } from "../state
 import type { JobAction } from "../types";
 import { AddCapability } from "./capability";
 import { Evals } from "./evals";
+import { RunTool } from "./tool";
 
 const MAX_RESULTS = 50;
 
@@ -27,6 +28,7 @@ function entriesOf(project: Project): Entry[] {
   return [
     command(Plus, "Add capability", () => openDialog(<AddCapability />)),
     command(ClipboardCheck, "Run evals…", () => openDialog(<Evals />)),
+    command(Wrench, "Run a tool…", () => openDialog(<RunTool />)),
     command(Sparkles, "Build with AI", () => (project.assistantOpen.value = true)),
     command(Plug, "MCP connections", () => openDialog(<Connections />)),
     ...Object.entries(ACTIONS).map(([action, { icon, label }]) =>
@@ -95,6 +97,7 @@ export function Palette() {
         <input
           class="grow"
           role="combobox"
+          aria-label="Go to"
           aria-expanded
           aria-controls="palette"
           aria-activedescendant={`palette-${position}`}

@@ -2,6 +2,7 @@ import { useSignalEffect } from "@preact/signals";
 import { Code, FileX, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../../common/button";
+import { onDemand } from "../../common/demand";
 import { Callout, EmptyState, Loading } from "../../common/feedback";
 import { useAction } from "../../common/hooks";
 import { shortcutLabel } from "../../common/keyboard";
@@ -13,8 +14,9 @@ import { type Project, useProject } from "../state/project";
 import { openDialog } from "../state/workspace";
 import { baseName } from "./files";
 import { FileIcon, UnsavedMark } from "./icon";
-import { Surface } from "./surface";
 import "./editor.css";
+
+const Surface = onDemand(async () => (await import("./surface")).Surface);
 
 const TYPING_PAUSE_MS = 300;
 
@@ -76,7 +78,14 @@ function Tab({ buffer }: { buffer: Buffer }) {
   const tab = useRef<HTMLDivElement>(null);
   const active = buffers.active.value === buffer;
   useEffect(() => {
-    if (active) tab.current?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (!active) return undefined;
+    // The strip narrows when Save or a panel appears, and the tab widens when it is marked as unsaved.
+    const watcher = new ResizeObserver(() =>
+      tab.current?.scrollIntoView({ block: "nearest", inline: "nearest" }),
+    );
+    watcher.observe(tab.current!);
+    watcher.observe(tab.current!.parentElement!);
+    return () => watcher.disconnect();
   }, [active]);
   return (
     <div ref={tab} class="editor-tab row" data-active={active}>

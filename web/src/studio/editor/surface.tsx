@@ -83,6 +83,7 @@ function firstState(buffer: Buffer) {
     highlightActiveLineGutter(),
     highlightSelectionMatches(),
     keymap.of(KEYS),
+    EditorView.domEventHandlers({ beforeinput: typeOverSelection, compositionstart: clearSelection }),
     EditorState.allowMultipleSelections.of(true),
     EditorView.contentAttributes.of({ "aria-label": buffer.path }),
     // Not within the update, where the buffer's listeners could not dispatch.
@@ -92,6 +93,21 @@ function firstState(buffer: Buffer) {
     ),
   ];
   return EditorState.create({ doc: buffer.text.peek(), extensions });
+}
+
+/** Left to itself, Chromium wraps text typed over a selection in an inline style, which the policy forbids. */
+function typeOverSelection({ inputType, data: text }: InputEvent, view: EditorView) {
+  const { from, to } = view.state.selection.main;
+  if (inputType !== "insertText" || !text || from === to) return false;
+  const insert = () =>
+    view.state.update(view.state.replaceSelection(text), { userEvent: "input.type", scrollIntoView: true });
+  const handlers = view.state.facet(EditorView.inputHandler);
+  if (!handlers.some((handle) => handle(view, from, to, text, insert))) view.dispatch(insert());
+  return true;
+}
+
+function clearSelection(_: Event, view: EditorView) {
+  if (!view.state.selection.main.empty) view.dispatch(view.state.replaceSelection(""));
 }
 
 function showText(view: EditorView, text: string) {

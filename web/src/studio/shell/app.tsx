@@ -1,7 +1,9 @@
 import { signal, untracked, useSignalEffect } from "@preact/signals";
 import { CircleAlert, CircleCheck, FolderOpen, FolderSearch, KeyRound, Plus } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { Brand } from "../../common/brand";
 import { Button } from "../../common/button";
+import { loadTheRest } from "../../common/demand";
 import { Callout, EmptyState, Loading } from "../../common/feedback";
 import { useShortcut } from "../../common/keyboard";
 import { toastError } from "../../common/toast";
@@ -27,10 +29,11 @@ document.addEventListener("visibilitychange", () => (visible.value = !document.h
 export function App() {
   if (locked.value) {
     return (
-      <main class="centred">
+      <main class="centred alone">
+        <Brand product="Studio" />
         <EmptyState icon={KeyRound} tone="accent" title="Open Studio with its private URL">
-          The terminal that runs <code>harnest studio</code> shows it, and each launch has a new one. This tab
-          then goes on, with any unsaved edits.
+          The terminal that runs <code>harnest studio</code> shows it, and each launch has a new one. Open it
+          in a new tab, and this one then goes on, with any unsaved edits.
         </EmptyState>
       </main>
     );
@@ -102,6 +105,7 @@ function Workbench() {
   const project = useProject();
   const { screen, assistantOpen, drawer, failure, view } = project;
   useDraftDiagnostics(project);
+  useEffect(loadTheRest, []);
   useShortcut("k", () => openDialog(<Palette />));
   useShortcut("s", () => project.buffers.saveAll().catch(toastError));
   useShortcut("i", () => (assistantOpen.value = !assistantOpen.value));
@@ -151,7 +155,8 @@ function Failed({ title, error, retry }: { title: string; error: Error; retry: (
 /** Where Fused sends the sign-in tab. Studio's own tab notices by itself. */
 export function SignInResult({ done }: { done: boolean }) {
   return (
-    <main class="centred">
+    <main class="centred alone">
+      <Brand product="Studio" />
       {done ? (
         <EmptyState icon={CircleCheck} tone="green" title="Connected to Fused">
           Close this tab and go on in MCP connections.

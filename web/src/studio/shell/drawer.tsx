@@ -5,7 +5,7 @@ import { CopyButton } from "../../common/copy";
 import { Spinner, StatusIcon } from "../../common/feedback";
 import { duration, plural } from "../../common/format";
 import { shortcutLabel } from "../../common/keyboard";
-import { ACTIONS } from "../state/jobs";
+import { ACTIONS, plainOutput } from "../state/jobs";
 import { useProject } from "../state/project";
 import type { JobUpdate } from "../types";
 import { Problems } from "./problems";
@@ -13,9 +13,6 @@ import { begin } from "./toolbar";
 import "./drawer.css";
 
 const FILE_AND_LINE = /((?<![\w./-])[\w./-]+\.\w+:\d+)/;
-/** `compile` prints this line for programs. People have the summary above it, and the file in the build. */
-const MANIFEST = /^\{"apiVersion".*"CompiledAgent".*\n/m;
-const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
 
 /** The status bar, which opens into the problems or a job's output. */
 export function Drawer() {
@@ -117,7 +114,7 @@ function Output({ job }: { job: JobUpdate }) {
     const { scrollHeight, scrollTop, clientHeight } = log.current!;
     atEnd.current = scrollHeight - scrollTop - clientHeight < 24;
   };
-  const text = job.output.replace(TERMINAL_CODES, "").replace(MANIFEST, "");
+  const text = plainOutput(job);
   const linked = (piece: string, index: number) => {
     const [path = "", line] = piece.split(":");
     return index % 2 && project.hasFile(path) ? (

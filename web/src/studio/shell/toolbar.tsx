@@ -1,4 +1,13 @@
-import { ClipboardCheck, ExternalLink, Hammer, Play, Settings, Sparkles, Square } from "lucide-preact";
+import {
+  ClipboardCheck,
+  ExternalLink,
+  Hammer,
+  Play,
+  Settings,
+  Sparkles,
+  Square,
+  Wrench,
+} from "lucide-preact";
 import { Button, IconButton } from "../../common/button";
 import { Badge } from "../../common/feedback";
 import { FRAMEWORKS } from "../../common/format";
@@ -7,6 +16,7 @@ import { Menu, MenuItem, MenuSeparator } from "../../common/menu";
 import { Evals } from "../dialogs/evals";
 import { SendMessage } from "../dialogs/message";
 import { AgentSettings } from "../dialogs/settings";
+import { RunTool } from "../dialogs/tool";
 import { ACTIONS } from "../state/jobs";
 import { type Project, useProject, useView } from "../state/project";
 import { openDialog } from "../state/workspace";
@@ -53,6 +63,9 @@ export function Toolbar() {
       <Menu variant="primary" icon={Play} label="Run & test">
         <ActionItem action="preview" />
         <ActionItem action="run" />
+        <MenuItem icon={Wrench} hint="One call, from a form" onSelect={() => openDialog(<RunTool />)}>
+          Run a tool…
+        </MenuItem>
         <MenuSeparator />
         <ActionItem action="test" />
         <ActionItem action="smoke" />

@@ -5,6 +5,11 @@ import { toast } from "../../common/toast";
 import type { JobAction, JobUpdate } from "../types";
 
 const MAX_OUTPUT = 200_000;
+/** `compile` prints this line for programs. People have the summary above it, and the file in the build. */
+const MANIFEST = /^\{"apiVersion".*"CompiledAgent".*\n/m;
+const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
+
+export const plainOutput = (job: JobUpdate) => job.output.replace(TERMINAL_CODES, "").replace(MANIFEST, "");
 
 export const ACTIONS: Record<JobAction, { icon: Icon; name: string; label: string; hint: string }> = {
   preview: {

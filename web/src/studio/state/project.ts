@@ -3,7 +3,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { toastError } from "../../common/toast";
 import { Api } from "../api";
-import type { DeletedCapability, Diagnostic, JobAction, ProjectView } from "../types";
+import type { DeletedCapability, Diagnostic, JobAction, ProjectView, SourceFile } from "../types";
 import { Buffers } from "./buffers";
 import { type Item, itemsOf } from "./items";
 import { Jobs } from "./jobs";
@@ -34,6 +34,8 @@ export class Project {
   readonly assistantOpen = signal(false);
   readonly chatOpen = signal(false);
   readonly drawer = signal<"output" | "problems" | undefined>(undefined);
+  /** The saves that would undo the canvas's edits, the latest last. */
+  readonly graphUndos = signal<SourceFile[]>([]);
   private refreshes = 0;
   private latestRefresh = Promise.resolve();
 
@@ -110,15 +112,22 @@ export class Project {
     this.expanded.value = { ...this.expanded.value, [category]: open };
   }
 
-  /** Saves first, so that what runs is what the editor shows. */
-  async start(action: JobAction, message?: string) {
+  /** Saves first, so that what runs is what the editor shows. A `quiet` start leaves the drawer as it is. */
+  async start(action: JobAction, { message, quiet }: { message?: string; quiet?: boolean } = {}) {
     try {
       await this.buffers.saveAll();
       await this.api.post("jobs/start", { action, message });
-      this.showJob(action);
+      if (!quiet) this.showJob(action);
     } catch (error) {
       toastError(error);
     }
+  }
+
+  /** Saves first, as this edits the agent's file. */
+  async switchMemory(path: string, on: boolean) {
+    await this.buffers.saveAll();
+    await this.api.post("memory", { path, on });
+    await this.refresh();
   }
 
   stop = (action: JobAction) => this.api.post("jobs/stop", { action }).catch(toastError);

@@ -45,9 +45,12 @@ export async function refresh(id?: string) {
   }
 }
 
-/** Whether leaving the page would lose an unsaved edit, or the Undo of an applied proposal. */
+/** Whether leaving the page would lose an unsaved edit, or the Undo of a proposal or a graph edit. */
 export const hasWorkToLose = () =>
-  [...projects.values()].some(({ buffers, thread }) => buffers.unsaved.value.length || thread.canUndo.value);
+  [...projects.values()].some(
+    ({ buffers, thread, graphUndos }) =>
+      buffers.unsaved.value.length || thread.canUndo.value || graphUndos.value.length,
+  );
 
 /** Studio shows one dialog at a time. */
 export const dialog = signal<VNode | undefined>(undefined);

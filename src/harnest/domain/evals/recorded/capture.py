@@ -14,6 +14,7 @@ from harnest.domain.common.errors import HarnestError
 from harnest.domain.conversation.ledger.reading import run_of
 from harnest.domain.evals.recorded.turns import record_of, redacted
 from harnest.domain.runtime.application.application import Application
+from harnest.domain.runtime.journal.request import TOOL_TRIAL
 from harnest.domain.runtime.journal.turn import Turn
 
 SWITCH, SAMPLE_RATE = "HARNEST_EVAL_CAPTURE", "HARNEST_EVAL_CAPTURE_SAMPLE_RATE"
@@ -41,7 +42,7 @@ class TurnCapture:
         was_answered_or_failed = turn.ended and (
             turn.ended.failure or turn.status in ("completed", "incomplete")
         )
-        if self._is_off or turn.transport == "eval" or not was_answered_or_failed:
+        if self._is_off or turn.transport in ("eval", TOOL_TRIAL) or not was_answered_or_failed:
             return
         about = {"attributes": {"invocation_id": turn.id}}
         try:

@@ -1,20 +1,77 @@
 """The files of a client for an HTTP API: a copy of its description, and the operations that were picked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 from string import Template
+from typing import Any
 
 from harnest.domain.common.errors import HarnestError, with_suggestion
-from harnest.domain.formats.openapi.document import ApiDocument
-from harnest.domain.formats.openapi.operations import Operation, operations_of
+from harnest.domain.formats.openapi.document import ApiDocument, UnsupportedSpec
+from harnest.domain.formats.openapi.operations import Operation, operations_of, server_of
 from harnest.domain.project.editing.capabilities import HttpEndpoint, literal, python_name
+from harnest.domain.project.editing.scaffolds import Scaffolds
 from harnest.domain.project.editing.templates import capabilities as templates
+from harnest.domain.project.edits import Write
 
 MAX_UNPICKED = 30
 """A model chooses badly among more tools, and pays for each in every request."""
 _SAMPLE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w+/=\\\s.]*?-----END [A-Z ]*PRIVATE KEY-----")
 """Some descriptions have one as an example, and no file with a private key enters a build."""
+
+
+@dataclass(frozen=True)
+class ApiClient:
+    """A planned client: the writes that add it, the address that it calls, and its operations."""
+
+    writes: list[Write]
+    url: str
+    operations: list[Operation]
+
+
+class Apis:
+    """Lists an API's operations and plans its client, for `harnest add api` and for Studio."""
+
+    def __init__(self, read: Callable[[str], bytes], scaffolds: Scaffolds) -> None:
+        self._read, self._scaffolds = read, scaffolds
+
+    def survey(self, source: str, patterns: Sequence[str] = ()) -> tuple[list[Operation], str | None]:
+        """Return the operations that match, or all of them, and the address that the description names."""
+        with _explained():
+            document = ApiDocument(self._read(source))
+            return picked(document, patterns or ["*"]), server_of(document, source)
+
+    def client(
+        self,
+        root: Path,
+        source: str,
+        *,
+        name: str,
+        patterns: Sequence[str],
+        base_url: str | None,
+        owner: str,
+        **token: Any,
+    ) -> ApiClient:
+        """Plan a client. `token` has the fields of `HttpEndpoint` that say how a token is sent."""
+        with _explained():
+            content = self._read(source)
+            document = ApiDocument(content)
+            operations = picked(document, patterns)
+            if not (url := base_url or server_of(document, source)):
+                raise UnsupportedSpec("names no server with a whole address. Give --base-url")
+            files = api_files(name, content, document, operations, HttpEndpoint(url=url, **token))
+        return ApiClient(self._scaffolds.api_client(root, *files, owner), url, operations)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedSpec as error:
+        raise HarnestError(f"the API's description {error}") from None
 
 
 def picked(document: ApiDocument, patterns: Sequence[str]) -> list[Operation]:

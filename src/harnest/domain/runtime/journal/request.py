@@ -10,6 +10,9 @@ RunMode = Literal["attached", "detached", "background"]
 """An attached turn is cancelled when its caller goes away, and is never resumed after a crash. A detached one
 outlives its connection and its process. A background one is detached, with a longer deadline."""
 
+TOOL_TRIAL = "tool_trial"
+"""The transport of a turn whose input names one tool call to make, and is no message."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunTerms:

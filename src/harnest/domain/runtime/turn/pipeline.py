@@ -19,6 +19,7 @@ from harnest.domain.runtime.journal.items import (
     ResultSet,
 )
 from harnest.domain.runtime.journal.record import CALLER_ONLY, Entry, StartingPoint, users_keys
+from harnest.domain.runtime.journal.request import TOOL_TRIAL
 from harnest.domain.runtime.turn.attempt import Attempt
 from harnest.domain.runtime.turn.branch import TranscriptBranch
 from harnest.domain.runtime.turn.errors import ReplyIncomplete
@@ -26,6 +27,7 @@ from harnest.domain.runtime.turn.fit_check import FitCheck
 from harnest.domain.runtime.turn.flow import run_component
 from harnest.domain.runtime.turn.invocation import Invocation
 from harnest.domain.runtime.turn.screening import screen_history
+from harnest.domain.runtime.turn.tool_trial import ToolTrial
 
 
 class TurnPipeline:
@@ -53,6 +55,9 @@ class TurnPipeline:
             raise
 
     async def _work(self) -> None:
+        if self._turn.transport == TOOL_TRIAL:
+            await ToolTrial(self._attempt, self._invocation).run()
+            return
         opening = await self._attempt.step("opening", self._open)
         if opening["part"]:
             delegates = walk(self._root) if isinstance(self._root, BoundAgent) else ()

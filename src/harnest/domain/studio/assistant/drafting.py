@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from harnest.domain.common.errors import Diagnostic, HarnestError, RunFailed
 from harnest.domain.formats.layout import overlap
@@ -48,7 +48,7 @@ class AssistantRequest(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    prompt: Annotated[Prose, Field(pattern=r"\S")]
+    prompt: Annotated[Prose, StringConstraints(strip_whitespace=True, min_length=1)]
     files: list[str] = []
     read_related: bool = False
     share_fused: bool = False

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from harnest.domain.common.documents.reading import parse_yaml
+from harnest.domain.common.documents.source import Key
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.project.editing.yaml_edits import remove_key, set_value
 
@@ -119,9 +120,19 @@ def with_references(text: str, agent: str | None, variables: Sequence[str]) -> s
 
 
 def without_references(text: str, variables: Sequence[str]) -> str:
-    """Return the deployment file's text, with none of the variables in any agent's environment."""
-    for name, agent in read_deployment(text).agents.items():
+    """Return the file's text, with none of the variables in any agent's environment or its overrides."""
+    deployment = read_deployment(text)
+    settings: dict[Key, Any] = {("agents", name): dict(agent) for name, agent in deployment.agents.items()}
+    for overlay, overrides in deployment.environments.items():
+        agents = _mapping(overrides.get("agents"))
+        settings |= {("environments", overlay, "agents", name): agent for name, agent in agents.items()}
+    for key, agent in settings.items():
         for variable in variables:
-            if variable in agent.environment:
-                text = remove_key(text, ("agents", name, "environment", variable), path=DEPLOYMENT_FILE)
+            if variable in _mapping(_mapping(agent).get("environment")):
+                text = remove_key(text, (*key, "environment", variable), path=DEPLOYMENT_FILE)
     return text
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    """An overlay is not validated, so any part of it may be something else."""
+    return value if isinstance(value, dict) else {}

@@ -1,8 +1,9 @@
 """What a person, or a model, asks to connect."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from harnest.domain.formats.layout import AGENT_FILE
 
@@ -10,6 +11,13 @@ _NUMBER = r"(0|[1-9]\d*)"
 _LABELS = r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*"
 SEMANTIC_VERSION = rf"^{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_LABELS})?(\+{_LABELS})?$"
 Name = Annotated[str, Field(max_length=200)]
+CLIENT_NAME = r"^[a-z][a-z0-9_]{0,62}$"
+
+
+def _client_name(name: str) -> str:
+    if not re.fullmatch(CLIENT_NAME, name):
+        raise ValueError("a client's name is a lower-case letter, then up to 62 of those, digits and '_'")
+    return name
 
 
 class _Closed(BaseModel):
@@ -41,7 +49,7 @@ class ConnectionPlan(_Closed):
     """A connection to make: to a URL, to an existing Fused server, or to a new one."""
 
     kind: Literal["http", "existing", "create"]
-    resource: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")]
+    resource: Annotated[str, Field(json_schema_extra={"pattern": CLIENT_NAME}), AfterValidator(_client_name)]
     """The name of the client's file."""
     owner: str = AGENT_FILE
     deployment_agent: Name | None = None

@@ -20,6 +20,7 @@ from harnest.entrypoints.pages import SECURITY_HEADERS, page_routes
 from harnest.entrypoints.server.operations import ApiRequest
 from harnest.entrypoints.server.playground.evals import eval_routes
 from harnest.entrypoints.server.playground.graphs import GraphJson, graphs_json
+from harnest.entrypoints.server.playground.tools import tool_routes
 from harnest.entrypoints.server.playground.traces import trace_routes
 from harnest.entrypoints.server.playground.turns import turns_route
 from harnest.entrypoints.server.replies import json_reply
@@ -34,6 +35,8 @@ class PlaygroundAgentJson(TypedDict):
     traces: Literal["none", "own", "all"]
     """Whose runs this caller may see."""
     userId: str
+    build: str | None
+    """The version of the agent, which changes when an edit has been loaded."""
     inputSchema: Json | None
     waitingTools: list[str]
     unfinishedCalls: dict[str, Status]
@@ -53,7 +56,7 @@ def playground_routes(
     """Make the Playground's routes, for an application that is running."""
     if pages.folder is None:
         return [_missing_page(pages.missing)]
-    # Traces hold prompts and exceptions, and evals write to the project.
+    # Traces hold prompts and exceptions, evals write to the project, and a tool's trial skips agent hooks.
     local = not (settings.http.remote or pages.in_artifact)
     routes: list[ControllerRouterHandler] = [
         page_routes("playground", pages.folder),
@@ -64,6 +67,7 @@ def playground_routes(
         routes += trace_routes(agent.conversations().ledger, operators_only=not local)
     if local:
         routes += eval_routes(PlaygroundContainer(agent=agent, source_stamp=pages.source_stamp))
+        routes += tool_routes(agent)
     return routes
 
 
@@ -78,6 +82,7 @@ def _description(
         return json_reply(
             PlaygroundAgentJson(
                 local=local,
+                build=agent.build() if local else None,
                 userId=request.user.user_id,
                 traces="all" if sees_all else "own" if local else "none",
                 inputSchema=schema.model_json_schema() if schema else None,
