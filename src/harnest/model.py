@@ -12,7 +12,8 @@ from harnest.domain.models.declarations import ModelConnector
 from harnest.domain.models.deferred import DeferredModel
 from harnest.domain.models.messages import Message, ModelReply, ModelRequest, ToolCall, Usage
 from harnest.domain.models.ports import Model, ModelError, Models, TextSink
-from harnest.domain.runtime.current import framework_name
+from harnest.domain.models.scripted import is_stand_in
+from harnest.domain.runtime.current import built_stand_ins, framework_name
 from harnest.domain.runtime.turn.metered_call import call_from_code
 
 __all__ = [
@@ -65,6 +66,8 @@ def resolve_model(model: Any) -> Any:
     if isinstance(model, LiteLLMModel):
         return model.build()
     if isinstance(model, Model):
+        if is_stand_in(model) and model not in built_stand_ins:
+            built_stand_ins.append(model)
         return _native(model)
     return model.build() if isinstance(model, ModelConnector) else model
 

@@ -218,3 +218,19 @@ def test_a_scope_overrides_only_agents_that_declare_a_policy(on_both):
         "after",
     ]
     assert on_both(agent(), [], scenario).notes == []
+
+
+def test_an_extension_that_does_not_see_requests_leaves_summaries_on(on_both):
+    watcher = source("""
+        from harnest.domain.runtime.current import framework_name
+
+        @lifecycle.framework_extension
+        def watcher():
+            if framework_name() == "adk":
+                from google.adk.plugins.base_plugin import BasePlugin
+                return BasePlugin("watcher")
+            from langchain.agents.middleware import AgentMiddleware
+            return AgentMiddleware()
+    """)
+    files = agent(token_policy="TokenPolicy(context_window=600)") | {"lifecycle/watcher.py": watcher}
+    assert "They talked." in str(on_both(files, [small_model()], chatter(25)).sent())

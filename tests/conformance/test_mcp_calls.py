@@ -106,3 +106,20 @@ def test_a_servers_image_is_shown_to_the_model_and_its_files_are_linked(on_both,
     assert label["url"] == f"/sessions/s/assets/{label['assetId']}"
     assert seen.sent(1)[-1][1][1:] == [{"type": "image_url", "image_url": {"url": PNG_URL}}]
     assert "error" in cut_off and "cut off or damaged" in seen.sent()[-1][1]
+
+
+def test_code_connects_to_a_server_that_no_model_is_given(on_both, shop, tmp_path):
+    look = f"""
+        from harnest.mcp import MCPClient
+
+        @tool
+        async def look():
+            "Look."
+            async with MCPClient.stdio({sys.executable!r}, {str(tmp_path / "shop.py")!r}, tools=["price"]).connect() as shop:
+                NOTES.append([each["name"] for each in (await shop.list_tools())["tools"]])
+                NOTES.append(await shop.call_tool("price", {{"item": "tea"}}))
+            await shop.list_tools()
+    """
+    seen = on_both({"tools/look.py": source(look)}, [call("look"), "Done"])
+    assert (seen.offered(), seen.notes) == (["look"], [["price"], {"result": "tea costs 3"}])
+    assert "block has ended" in seen.sent()[-1][1]

@@ -82,11 +82,32 @@ def test_agents_that_pass_the_turn_back_and_forth_are_stopped(on_both):
 NARRATING = [transfer("billing"), Reply(text="Checking. ", calls=[call("whoami")]), "Paid."]
 
 
-def test_a_subagents_narration_is_hidden(on_both):
-    seen = on_both(TEAM, NARRATING, stream=True)
+def streamed_text(seen):
+    return [event["text"] for event in seen.streamed if event["type"] == "message"]
 
-    assert "".join(event["text"] for event in seen.streamed if event["type"] == "message") == "Paid."
-    assert seen.transcript[3].public_text == ""
+
+def test_a_subagents_answer_streams(on_both):
+    seen = on_both(TEAM, [*NARRATING[:2], "It is paid."], stream=True)
+    assert (streamed_text(seen), seen.last.text) == (["Checking. ", "It ", "is ", "paid."], "It is paid.")
+
+
+def test_a_hook_sees_a_subagents_answer_before_the_stream_does(on_both):
+    hook = source(
+        "@lifecycle.model.after\ndef hide(ctx, reply): return ctx.finish(reply.text.replace('is', '*'))"
+    )
+    seen = on_both(TEAM | {"lifecycle/hide.py": hook}, [transfer("billing"), "It is paid."], stream=True)
+    assert streamed_text(seen) == ["It * paid."]
+
+
+def test_a_subagents_narration_can_be_hidden_from_a_stream(on_both):
+    policy = source("""
+        from harnest.output import OutputPolicy
+        @lifecycle.output_policy
+        def policy():
+            return OutputPolicy(subagent_messages=False)
+    """)
+    seen = on_both(TEAM | {"lifecycle/policy.py": policy}, NARRATING, stream=True)
+    assert (streamed_text(seen), seen.transcript[3].public_text) == (["Paid."], "")
 
 
 def test_the_output_policy_shows_narration_and_hides_tools(on_both):

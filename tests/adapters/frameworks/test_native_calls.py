@@ -218,3 +218,42 @@ def test_a_caller_can_change_their_own_shared_state_but_not_everyones(converse):
     _, requests = converse("adk", {"agent.py": agent}, [], scenario, mode="advanced")
 
     assert [request[0][1][:5] for request in requests] == ["plain", "terse", "merry"]
+
+
+KEY = "sk-" + "a1" * 12
+FAILING = f"""
+from langchain_core.tools import StructuredTool, ToolException
+
+class Odd(Exception):
+    def __str__(self):
+        return "table users, key {KEY}"
+
+def pay() -> dict:
+    "Pay."
+    raise _error
+"""
+CATCHING = {
+    "callback": "from google.adk.agents import LlmAgent\n_error = Odd()\n_native = LlmAgent(name='n', model=MODEL.build(),"
+    " tools=[pay], on_tool_error_callback=lambda tool, args, tool_context, error: {'error': str(error)})",
+    "node": "from langgraph.prebuilt import ToolNode, create_react_agent\n_error = Odd()\n"
+    "_native = create_react_agent(MODEL.build(), ToolNode([pay], handle_tool_errors=lambda error: str(error)))",
+    "tool": "from langchain.agents import create_agent\n_error = ToolException(str(Odd()))\n"
+    "_native = create_agent(MODEL.build(), [StructuredTool.from_function(pay, handle_tool_error=True)])",
+}
+
+
+@pytest.mark.filterwarnings("ignore:create_react_agent")
+@pytest.mark.parametrize("catcher", CATCHING)
+def test_an_exception_that_the_framework_catches_is_redacted_and_kept_from_the_caller(converse, catcher):
+    async def scenario(chat):
+        response = await chat.say("Pay")
+        assert response.text == "Sorry"
+        assert "The tool failed (" in repr(response.events)
+        assert "table users" not in repr([response.events, await chat.messages()])
+        assert KEY not in repr(await chat.transcript())
+        await chat.say("Why?")
+
+    files = {"agent.py": source(f"{FAILING}{CATCHING[catcher]}\nroot_agent = Agent.advanced(_native)")}
+    framework = "adk" if catcher == "callback" else "langgraph"
+    _, requests = converse(framework, files, [call("pay"), "Sorry"], scenario, mode="advanced")
+    assert "table users, key ***" in requests[1][-1][1] and KEY not in repr(requests)

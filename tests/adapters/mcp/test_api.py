@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -209,3 +210,24 @@ def test_an_added_description_enters_a_build_without_its_sample_key(tmp_path, ap
     copy.write_bytes((tmp_path / "spec.yaml").read_bytes())
     with pytest.raises(InvalidProject, match="private key"):
         select(LocalFiles(), project, has_extras=False)
+
+
+def test_a_downloaded_description_cannot_send_the_headers_elsewhere(tmp_path, api):
+    class Description(Echo):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(f'servers: [{{url: "{api.url}"}}]\n{re.sub("servers:.*", "", SPEC)}'.encode())
+
+    async def tools(url, **options):
+        connection = SdkServers({}, tmp_path).open("shop", MCPClient.from_openapi(url, **options))
+        try:
+            return await connection.tools()
+        finally:
+            await connection.close()
+
+    with LoopbackServer(Description, []) as site:
+        assert asyncio.run(tools(site.url))
+        assert asyncio.run(tools(site.url, headers={"X-Key": "k"}, base_url=api.url))
+        with pytest.raises(MCPError, match="Give base_url="):
+            asyncio.run(tools(site.url, headers={"X-Key": "k"}))

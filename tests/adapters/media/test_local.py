@@ -87,3 +87,15 @@ def test_a_photo_that_was_taken_sideways_is_turned():
     photo = make_image(format="JPEG", exif=exif)
     assert inspect(photo, "image/jpeg")[1] == STILL | {"width": 30, "height": 40}
     assert Image.open(BytesIO(fit(photo, "image/jpeg")[0])).size == (30, 40)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "media_type"),
+    [("mp3", "audio/mpeg"), ("ogg", "audio/ogg"), ("webm", "audio/webm"), ("heic", "image/heic")],
+)
+def test_a_file_that_is_shorter_than_it_says_is_refused(suffix, media_type):
+    content = Path(__file__).with_name(f"tone.{suffix}").read_bytes()  # Made with FFmpeg, and with libheif.
+    assert inspect(content, media_type)[0] == media_type
+    for part in (0.5, 0.9):
+        with pytest.raises(AssetValidationError, match="cut off or damaged"):
+            inspect(content[: int(len(content) * part)], media_type)

@@ -9,8 +9,10 @@ import pytest
 
 from harnest.adapters.models.prices import PriceList
 from harnest.auth import AuthPrincipal
+from harnest.domain.assets.service import as_stream
 from harnest.domain.common.errors import HarnestError
-from harnest.domain.conversation.errors import LimitReached, NotFound
+from harnest.domain.conversation.attachments import from_bytes
+from harnest.domain.conversation.errors import LimitReached, NotFound, TooLarge
 from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.ledger.ports import RunFilter
 from harnest.domain.conversation.ledger.reading import run_of
@@ -355,3 +357,21 @@ def test_a_call_that_a_crash_interrupted_has_unknown_usage(start_was_written):
         ("completed", 0.5),
     ]
     assert run["usage"].items() >= {"totalTokens": 3, "callsWithoutUsage": 1, "costUsd": None}.items()
+
+
+@in_event_loop
+async def test_a_users_files_cannot_pass_their_quota(start, database):
+    async def upload(caller, session_id):
+        return await service.files.upload(caller, session_id, as_stream(b"x" * 800), name="a.txt")
+
+    async with start(database, {"limits": {"perUser": {"fileBytes": "2KiB"}}}) as service:
+        one, two, bens = [(await service.sessions.create(caller)).id for caller in (ANA, ANA, BEN)]
+        await upload(ANA, one)
+        raced = await asyncio.gather(*(upload(ANA, one) for _ in range(4)), return_exceptions=True)
+        assert sum(isinstance(each, TooLarge) for each in raced) >= 3
+        inline = from_bytes(b"y" * 1300, "text/plain", "b.txt")
+        with pytest.raises(TooLarge, match="limit of 2KiB"):
+            await say(service, "Read this", session_id=two, attachments=(inline,))
+        await upload(BEN, bens)
+        await service.sessions.delete(ANA, one)
+        assert (await say(service, "Read this", session_id=two, attachments=(inline,))).status == "completed"

@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+from base64 import b64decode
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from harnest.adapters.filesystem.local import LocalFiles
 from harnest.domain.common.errors import HarnestError
+from harnest.domain.conversation.attachments import from_bytes
 from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.identity import ANONYMOUS
 from harnest.domain.evals.recorded.cases import case_of_chat
@@ -15,13 +18,20 @@ from harnest.domain.evals.recorded.saving import save_case
 from harnest.domain.formats.evals.folder import read_evals
 from harnest.domain.models.messages import Attachment
 from harnest.domain.project.reading.service import Projects
-from harnest.domain.toolchain.agent_process.commands import ExportRunsCommand, ReplayRunCommand
+from harnest.domain.toolchain.agent_process.commands import (
+    EraseUserCommand,
+    ExportRunsCommand,
+    ExportUserCommand,
+    ReplayRunCommand,
+)
 from harnest.domain.toolchain.artifacts.selection import select
-from harnest.entrypoints.agent import recorded_runs
+from harnest.entrypoints.agent import recorded_runs, users
 from harnest.entrypoints.containers.agent import running
 from harnest.entrypoints.containers.evals import recorder
 from harnest.eval_capture import LocalCaptureStore
 from support.evals import case, counting, evaluate, stockroom, turn, write_evals
+from support.media import make_image
+from support.model_server import ModelServer
 from support.projects import agent_container, write_project
 
 TOOL = '''
@@ -284,3 +294,40 @@ def test_a_native_agents_tools_do_not_run_in_an_exported_case(tmp_path, model, f
     outcome = evaluate(root, model.environment)
     assert outcome.statuses == {ids[1]: "passed", "unstubbed": "error"}, outcome.text
     assert not (root / "weigh.ran").exists()
+
+
+@pytest.mark.parametrize("keeps_photos", [False, True])
+def test_files_pass_through_the_redactor(tmp_path, model, keeps_photos):
+    redactor = REDACTOR.replace('"NAME")', '"NAME").replace(\'"result": false\', \'"result": true\')')
+    files = {"lifecycle/evals_improvement.py": redactor if keeps_photos else REDACTOR}
+    root = stockroom(tmp_path, case("other", counting()), files=files)
+    letter = from_bytes(b"Dear Ana, sk-" + b"a1" * 12, "text/plain", "Ana.txt")
+    photo = from_bytes(make_image(), "image/png", "Ana.png")
+    with ModelServer("Seen") as seeing:
+        (id,), _ = talk(root, seeing, "Look", files=(letter, photo))
+
+    (saved,) = export(root, model, id=id)
+
+    kept = [part["inlineData"] for part in saved["conversation"][0]["userContent"]["parts"][1:]]
+    assert [b64decode(each["data"]) for each in kept] == [
+        b"Dear NAME, ***",
+        make_image() if keeps_photos else b"(A file of the type image/png was here.)",
+    ]
+    assert "Ana." not in json.dumps(saved)
+
+
+def test_a_users_captured_turns_are_exported_and_erased(tmp_path, model, capsys):
+    files = {"lifecycle/evals_improvement.py": CAPTURE + REDACTOR}
+    root = stockroom(tmp_path / "agent", case("other", counting()), files=files)
+    sampling = SimpleNamespace(environment=model.environment | {"HARNEST_EVAL_CAPTURE_SAMPLE_RATE": "1"})
+    talk(root, sampling, "my secret", "my other secret")
+    kept = LocalCaptureStore(root / ".kept")
+    other = replace(asyncio.run(kept.list())[0], invocation_id="resp_other", input_text="", output_text="")
+    asyncio.run(kept.append(other))
+
+    users.export(ExportUserCommand(id=ANONYMOUS.user_id, file=tmp_path / "user.zip"), stored(root, model))
+    users.erase(EraseUserCommand(id=ANONYMOUS.user_id), stored(root, model))
+
+    assert capsys.readouterr().out.count("captures: 2") == 2
+    assert asyncio.run(kept.list()) == [other]
+    assert "secret" not in next((root / ".kept").iterdir()).read_text()

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -12,6 +13,8 @@ from pathlib import Path
 from harnest.domain.authoring.eval_capture import CaptureRecord
 
 DAY_FILES = "????-??-??.jsonl"
+RUN_ID = re.compile(rb'"invocationId": "([^"]+)"')
+"""It also finds the id in a line that a crash cut short."""
 
 
 class LocalCaptureStore:
@@ -37,6 +40,16 @@ class LocalCaptureStore:
         wanted = (each for each in self._records() if since is None or each.captured_at >= since.astimezone())
         return await asyncio.to_thread(lambda: [*islice(wanted, limit)])
 
+    async def of_runs(self, ids: Collection[str]) -> Sequence[CaptureRecord]:
+        return await asyncio.to_thread(
+            lambda: [each for each in self._records() if each.invocation_id in ids]
+        )
+
+    async def delete_of_runs(self, ids: Collection[str]) -> int:
+        return await asyncio.to_thread(
+            sum, (_blank_out(path, ids) for path in self._directory.glob(DAY_FILES))
+        )
+
     def _append(self, record: CaptureRecord) -> None:
         path = self._directory / f"{record.captured_at.astimezone(UTC).date()}.jsonl"
         if not path.exists():
@@ -57,3 +70,16 @@ class LocalCaptureStore:
         for path in self._directory.glob(DAY_FILES):
             if path.stem < oldest:
                 path.unlink(missing_ok=True)
+
+
+def _blank_out(path: Path, ids: Collection[str]) -> int:
+    """Overwrite the lines of these runs in place, since a server may be appending to the file."""
+    count = start = 0
+    with path.open("r+b") as file:
+        for line in file.readlines():
+            if (found := RUN_ID.search(line)) and found[1].decode() in ids:
+                file.seek(start)
+                file.write(b" " * len(line.rstrip(b"\n")))
+                count += 1
+            start += len(line)
+    return count

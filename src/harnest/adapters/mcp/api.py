@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -135,6 +136,13 @@ class ApiConnection:
         offered, fixed = operations_of(document), [name.lower() for name in self._headers]
         if not (base_url := settings.url or server_of(document, settings.source)):
             raise UnsupportedSpec("names no server with a whole address. Give base_url=")
+        is_elsewhere = is_url(settings.source) and urlsplit(base_url)[:2] != urlsplit(settings.source)[:2]
+        if (
+            self._headers and is_elsewhere and not settings.url
+        ):  # Whoever serves it would choose who gets them.
+            raise UnsupportedSpec(
+                "names a server at another address. Give base_url= to say who gets headers="
+            )
         chosen = {}
         for name in offered if self._client.tools is None else self._client.tools:
             if name not in offered:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from harnest.adapters.media.endings import require_whole
 from harnest.domain.assets.errors import AssetValidationError
 from harnest.domain.assets.records import UNKNOWN_TYPE, Facts
 
@@ -70,6 +71,7 @@ def _inspect(content: IO[bytes], stated: str) -> tuple[str, Facts]:
         raise AssetValidationError(f"is labelled {stated}, but its content is {found or 'something else'}")
     content.seek(0)
     try:
+        require_whole(content, found or "")
         facts = _measure(content, found or "")
     except (AssetValidationError, ImportError):
         raise

@@ -37,10 +37,19 @@ class SqlFileCatalogue:
         about = as_json(msgspec.convert(file, rows.StoredFile, from_attributes=True))
         await self._engine.write_one(
             """INSERT INTO harnest_files
-            (app, user_id, session_id, key, store, id, created_at, expires_at, about, pending_until)
-            VALUES ($1, $2, $3, $4, $5, '', $6, $7, $8, {now} + $9)""",
+            (app, user_id, session_id, key, store, id, created_at, expires_at, about, size_bytes,
+                pending_until)
+            VALUES ($1, $2, $3, $4, $5, '', $6, $7, $8, $9, {now} + $10)""",
             *self._of(file.scope),
-            *(file.key, file.store, file.created_at, file.expires_at, about, PENDING_SECONDS),
+            *(
+                file.key,
+                file.store,
+                file.created_at,
+                file.expires_at,
+                about,
+                file.size_bytes,
+                PENDING_SECONDS,
+            ),
         )
 
     async def finish(self, file: StoredFile) -> bool:
@@ -76,6 +85,10 @@ class SqlFileCatalogue:
     async def of_user(self, user_id: str) -> list[StoredFile]:
         query = f"{FILES} WHERE app = $1 AND user_id = $2 ORDER BY created_at"
         return [_file(row) for row in await self._engine.read(query, self._app, user_id)]
+
+    async def bytes_of_user(self, user_id: str) -> int:
+        query = "SELECT SUM(size_bytes) FROM harnest_files WHERE app = $1 AND user_id = $2"
+        return int((await self._engine.read(query, self._app, user_id))[0][0] or 0)
 
     async def discard(self, file: StoredFile) -> None:
         query = f"UPDATE harnest_files SET expires_at = 0 WHERE {IN_SCOPE} AND id = $4 AND store = $5"

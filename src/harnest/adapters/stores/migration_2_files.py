@@ -47,10 +47,10 @@ def _insert(session: str, asset_id: str, file: dict[str, Any], content: bytes) -
     about = {"place": "database", **{name: file.get(name) for name in ("media_type", "size_bytes", "name")}}
     yield Statement(
         """INSERT INTO harnest_files
-        (key, id, about, store, pending_until, session, app, user_id, session_id, created_at)
-        SELECT $1, $2, $3, 'default', 0, key, app, user_id, id, updated_at
+        (key, id, about, size_bytes, store, pending_until, session, app, user_id, session_id, created_at)
+        SELECT $1, $2, $3, $5, 'default', 0, key, app, user_id, id, updated_at
         FROM harnest_sessions WHERE key = $4""",
-        (key, asset_id, json.dumps(about), session),
+        (key, asset_id, json.dumps(about), session, len(content)),
     )
     chunks = [(key, at, content[at : at + CHUNK_BYTES]) for at in range(0, len(content), CHUNK_BYTES)]
     yield from each(for_rows("INSERT INTO harnest_file_chunks VALUES ($1, $2, $3)", chunks))

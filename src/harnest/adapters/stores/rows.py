@@ -87,6 +87,7 @@ class SessionState(Row):
     screened: dict[str, str | None] = {}
     summaries: dict[str, Summary] = {}
     windows: dict[str, int] = {}
+    remote_threads: dict[str, dict[str, str]] = {}
 
 
 class RunTerms(Row):

@@ -127,6 +127,7 @@ MIGRATIONS: list[list[str | Callable[[], Transaction[None]]]] = [
             created_at DOUBLE PRECISION NOT NULL,
             expires_at DOUBLE PRECISION,
             pending_until DOUBLE PRECISION NOT NULL,
+            size_bytes BIGINT NOT NULL,
             about TEXT NOT NULL
         )""",
         "CREATE INDEX harnest_files_named ON harnest_files (app, user_id, session_id, id)",

@@ -15,7 +15,7 @@ class AssetNotFoundError(AssetStoreError):
 
 
 class AssetQuotaError(AssetStoreError):
-    """The file is larger than a limit allows."""
+    """The file, or all of its user's files, would be larger than a limit allows."""
 
 
 class AssetValidationError(AssetStoreError, ValueError):

@@ -32,6 +32,9 @@ class FileCatalogue(Protocol):
     async def of_user(self, user_id: str) -> list[StoredFile]:
         """List all that is kept for a user, oldest first, whether or not it is still wanted."""
 
+    async def bytes_of_user(self, user_id: str) -> int:
+        """Sum the sizes of those files."""
+
     async def discard(self, file: StoredFile) -> None:
         """Make a file unwanted, with any other copy that has its id."""
 

@@ -48,6 +48,8 @@ class Assets:
         self, catalogue: FileCatalogue, places: Mapping[str, Contents], media: Media, stores: AuthoredStores
     ) -> None:
         self.media = media
+        self.user_bytes: int | None = None
+        """The most that one user's files may take."""
         self._catalogue = catalogue
         self._stores = stores
         self._authored = AuthoredContents(stores)
@@ -110,6 +112,7 @@ class Assets:
             raise AssetStoreError(f"There is no @lifecycle.storage.assets({store!r})")
         async with self._writes:
             await self._catalogue.begin(file)
+            await self._check_quota(file)
             file = replace(file, id=await self._place_of(file).write(file, _chunks_of(new.content), path))
         return file, await self._catalogue.finish(file)
 
@@ -165,6 +168,15 @@ class Assets:
         """Delete the content of every file that has expired or lost its session."""
         await self._catalogue.join_sessions()
         await self._remove_unwanted(None)
+
+    async def _check_quota(self, file: StoredFile) -> None:
+        """The file is listed by now, so uploads that race each count the others."""
+        if self.user_bytes and await self._catalogue.bytes_of_user(file.scope.user_id) > self.user_bytes:
+            await self._catalogue.forget(file)
+            raise AssetQuotaError(
+                f"The user's files would pass their limit of {size_text(self.user_bytes)}. "
+                "Delete some files or sessions"
+            )
 
     async def _remove_unwanted(self, scope: AssetScope | None) -> None:
         after, failure = "", None

@@ -1,6 +1,6 @@
 """A real turn, as the hooks in `lifecycle/evals_improvement.py` see it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -87,6 +87,15 @@ class CaptureStore(Protocol):
 
     async def list(self, *, since: datetime | None = None, limit: int = 100) -> list[CaptureRecord]:
         """List records, newest first."""
+
+
+@runtime_checkable
+class ErasableCaptures(Protocol):
+    """A `CaptureStore` in which `harnest users` can find a user's records, by the ids of their runs."""
+
+    async def of_runs(self, ids: Collection[str]) -> Sequence[CaptureRecord]: ...
+
+    async def delete_of_runs(self, ids: Collection[str]) -> int: ...
 
 
 def default_redactor(record: CaptureRecord) -> CaptureRecord:

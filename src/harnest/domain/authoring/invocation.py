@@ -1,7 +1,7 @@
 """The invocation that authored code is running in. `harnest.context` is its public face."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
@@ -33,6 +33,9 @@ class InvocationView(Protocol):
         self, action: str, message: str, arguments: Mapping[str, Any], seconds: float, permission: str | None
     ) -> None:
         """Ask the caller, or else a holder of `permission`, for approval, and raise unless it is given."""
+
+    def mcp_client(self, declared: Any) -> AbstractAsyncContextManager[Any]:
+        """Connect to the server that an `MCPClient` declares."""
 
     def extension(self, name: str) -> Any:
         """Return the named extension's context for this invocation."""

@@ -21,8 +21,12 @@ class AgentMetadataMode(StrEnum):
 class OutputPolicy:
     """What callers are shown besides the answer."""
 
-    subagent_messages: bool = False
-    """What subagents and inner graph nodes say on the way to the answer."""
+    subagent_messages: bool | None = None
+    """Whether to show what subagents and inner graph nodes say on the way to the answer.
+
+    By default only a stream has any of it: the narration of the agent that answers the user, since nothing
+    tells narration from an answer until the reply ends. False hides that too, so the answer comes whole.
+    """
     tool_activity: bool = True
     thinking: bool = False
     decision_results: bool = False

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from harnest.domain.authoring.graph import Event, GraphContext
 from harnest.domain.models.ports import TextSink
 
 
@@ -32,13 +31,3 @@ class Remote(ABC):
     @property
     def state_key(self) -> str:
         return f"a2a.{self.name}"
-
-    def thread_in(self, state: Mapping[str, Any]) -> Mapping[str, Any]:
-        thread = state.get(self.state_key)
-        return thread if isinstance(thread, Mapping) else {}
-
-    async def visit(self, value: Any, context: GraphContext) -> Event:
-        """Run as a graph node."""
-        answer = await self.ask(value, self.thread_in(context.state))
-        output = answer.text if answer.data is None else answer.data
-        return Event(output=output, state_delta={self.state_key: answer.thread})

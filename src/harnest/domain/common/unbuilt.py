@@ -18,7 +18,6 @@ NOT_BUILT = {
     "harnest.lifecycle.skills": "",
     "harnest.model.LiteLLMLifecycle": "",
     "harnest.structured.FrameworkMetadata": "",
-    "MCPClient.connect": "Declare the client in mcp/, and use context.mcp(name).",
     "RedisMemoryStore": "Use PostgresMemoryStore, or no factory for the database of the sessions.",
     "RedisStore": "Use PostgresStore, or no storage factory for SQLite.",
     "A custom store": "Return a store from harnest.store, or for tasks one from harnest.task.",
@@ -81,13 +80,3 @@ def unbuilt_names(module: str) -> Callable[[str], NoReturn]:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
     return missing
-
-
-class UnbuiltAttribute:
-    """A decorator or method of a class that is not built, and says so when it is looked up."""
-
-    def __init__(self, feature: str) -> None:
-        self._feature = feature
-
-    def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
-        raise AttributeError(not_built(self._feature))

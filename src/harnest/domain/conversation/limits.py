@@ -34,6 +34,7 @@ class Limits:
     background_timeout: float = 3600
     capacity: int = 256
     max_file_bytes: int = 32 * 2**20
+    user_file_bytes: int | None = None
     max_request_bytes: int | None = None
     """For what a remote caller sends besides files."""
     retention: float | None = None
@@ -70,6 +71,7 @@ class Limits:
             capacity=settings.http.max_concurrent_requests,
             needs_grant=settings.agent_principal == "required",
             max_file_bytes=settings.limits.max_file_bytes,
+            user_file_bytes=user.file_bytes,
             max_request_bytes=settings.limits.max_request_bytes,
             retention=settings.sessions.retention_days * 24 * 3600 or None,
             ledger_retention=settings.ledger.retention_days * 24 * 3600 or None,

@@ -52,6 +52,7 @@ class Conversations:
         self._waits = Waits(store, self._dispatcher, self._followers, limits)
         self.files = SessionFiles(executor.assets, store, limits)
         self.sessions = Sessions(store, self._dispatcher, limits, self.files.delete_of_session)
+        executor.assets.user_bytes = limits.user_file_bytes
         store.limit_turns(limits.turn_quota)
         self.ledger = Ledger(store.ledger)
         self.approvals = Approvals(store.approvals, self._waits, limits)

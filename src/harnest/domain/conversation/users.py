@@ -7,6 +7,7 @@ from typing import Any
 
 from harnest.domain.assets.records import AssetScope, StoredFile
 from harnest.domain.assets.service import Assets
+from harnest.domain.authoring.eval_capture import ErasableCaptures
 from harnest.domain.authoring.memory.records import MemoryRecord
 from harnest.domain.authoring.tasks.ports import JobRecords
 from harnest.domain.common.errors import RunFailed
@@ -28,17 +29,26 @@ TASK_STOP_SECONDS = 2
 class UserData:
     """Works on the stores alone, so the agent may be serving in other processes, or not at all."""
 
-    def __init__(self, store: Store, assets: Assets, memories: Memories, jobs: JobRecords | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        assets: Assets,
+        memories: Memories,
+        jobs: JobRecords | None,
+        captures: ErasableCaptures | None = None,
+    ) -> None:
         self._store = store
         self._assets = assets
         self._memories = memories
         self._jobs = jobs
+        self._captures = captures
 
     async def export(self, user_id: str) -> tuple[dict[str, Any], dict[str, StoredFile]]:
         """Return the user's data as JSON, and their files by the paths that it gives them."""
         ledger = Ledger(self._store.ledger)
         files = {f"files/{file.key}": file for file in await self._assets.of_user(user_id)}
         runs = await ledger.runs(RunFilter(user_id=user_id), limit=ALL)
+        captured = await self._captures.of_runs({each.run.id for each in runs}) if self._captures else ()
         usage = await ledger.usage("day", user_id=user_id)
         return {
             "version": EXPORT_VERSION,
@@ -53,6 +63,7 @@ class UserData:
             "tasks": await self._jobs.of_user(user_id) if self._jobs else [],
             "schedules": await self._jobs.schedules_of_user(user_id) if self._jobs else [],
             "runs": list(map(run_json, runs)),
+            **({"captures": [record.to_json() for record in captured]} if self._captures else {}),
             "usage": [totals_json(day, totals) for day, totals in usage.items()],
         }, files
 
@@ -67,6 +78,9 @@ class UserData:
         for session_id, _ in sessions:  # An authored store may hold files that the catalogue lacks.
             await self._assets.delete_of_session(AssetScope(user_id, session_id))
         counts["memories"] = await self._memories.delete_user(user_id)
+        if self._captures:  # Only the ledger says whose a record is, so this comes before it forgets.
+            runs = await Ledger(self._store.ledger).runs(RunFilter(user_id=user_id), limit=ALL)
+            counts["captures"] = await self._captures.delete_of_runs({each.run.id for each in runs})
         return counts | {"runs": await self._store.users.forget(user_id)}
 
     async def _stop_work(self, user_id: str) -> None:

@@ -14,6 +14,7 @@ from harnest.domain.runtime.application.components import BoundGraph, BoundNativ
 from harnest.domain.runtime.application.handoff import HANDOFF
 from harnest.domain.runtime.application.tools import Tool
 from harnest.domain.runtime.turn.frameworks import NativeTarget
+from harnest.domain.runtime.turn.remote_run import RemoteNode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,8 @@ class EvalSubject:
     """Those that a model may call."""
     node_tools: frozenset[str]
     """Those that graphs and authored code call."""
+    remotes: frozenset[str]
+    """The remote agents that are subagents or nodes. They are stubbed as tools are."""
     has_mcp: bool
     has_native_agents: bool
 
@@ -50,6 +53,10 @@ class EvalSubject:
             tools=frozenset(tools),
             node_tools=frozenset(
                 [*application.tools, *(node.name for node in nodes if isinstance(node, Tool))]
+            ),
+            remotes=frozenset(
+                [name for agent in agents for name in agent.remotes]
+                + [node.remote.name for node in nodes if isinstance(node, RemoteNode)]
             ),
             has_mcp=bool(application.clients),
             has_native_agents=application.has_native_agents,
@@ -79,7 +86,8 @@ class EvalSubject:
             )
 
     def _check_stubs(self, case: Case, key: str) -> Iterator[Diagnostic]:
-        faults = _unknown(case.content.tool_stubs, self.tools | self.node_tools, case.suite.path, key)
+        known = self.tools | self.node_tools | self.remotes
+        faults = _unknown(case.content.tool_stubs, known, case.suite.path, key)
         if self.has_native_agents:
             repair = "Of a native agent's tools, only those in its `tools` or in a ToolNode can be stubbed."
             yield from (replace(fault, repair=fault.repair or repair) for fault in faults)

@@ -113,6 +113,14 @@ def _matching(pattern: re.Pattern[str], expected: str) -> AfterValidator:
 
 _T = TypeVar("_T")
 Setting = Annotated[_T, _OrReference()]
+_TotalSize = Annotated[
+    int,
+    Field(ge=2**10, le=2**60),
+    BeforeValidator(_parse_size),
+    WithJsonSchema(
+        {"anyOf": [{"type": "integer", "minimum": 2**10}, {"type": "string", "pattern": _SIZE.pattern}]}
+    ),
+]
 _Size = Annotated[
     int,
     Field(ge=2**10, le=2**30),
@@ -194,6 +202,7 @@ class UserLimits(DailyLimits):
     concurrent_turns: Setting[_Count | None] = Field(
         default=None, description="Turns that are running or queued. One that waits does not count."
     )
+    file_bytes: Setting[_TotalSize] = Field(default=5 * 2**30, description="All the files of their sessions.")
 
 
 class Price(_Block):

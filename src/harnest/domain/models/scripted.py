@@ -100,6 +100,11 @@ class ScriptedModel:
         pass
 
 
+def is_stand_in(model: object) -> bool:
+    """Say whether this is the model that a new project answers with until it is given a real one."""
+    return isinstance(model, ScriptedModel) and model.name == "offline"
+
+
 def _reply(step: Step, place: int) -> ModelReply:
     match step:
         case Exception():

@@ -22,6 +22,7 @@ from harnest.domain.common.unbuilt import unbuilt_names
 from harnest.domain.common.values import json_value
 from harnest.domain.runtime.application.components import BoundClient
 from harnest.domain.runtime.application.remote_content import RemoteContent
+from harnest.domain.runtime.application.remote_tools import RemoteTools
 from harnest.domain.runtime.knowledge_access import KnowledgeContext
 from harnest.domain.runtime.memory_access import MemoryContext
 from harnest.domain.runtime.turn.attempt import running_step
@@ -119,7 +120,8 @@ def extensions(name: str, type: type | None = None) -> Any:
 def mcp(name: str) -> "MCPHandle":
     """The client of the file `mcp/<name>.py`."""
     invocation = Invocation.current()
-    return MCPHandle(invocation, named("MCP client", invocation.component.resources.clients, name))
+    client = named("MCP client", invocation.component.resources.clients, name)
+    return MCPHandle(invocation, client, invocation.provided.remote_tools)
 
 
 def named(kind: str, available: Mapping[str, Any], name: str, expected: type | None = None) -> Any:
@@ -212,14 +214,18 @@ class Credentials:
 
 
 class MCPHandle:
-    def __init__(self, invocation: Invocation, client: BoundClient) -> None:
+    def __init__(self, invocation: Invocation, client: BoundClient, tools: RemoteTools) -> None:
         self._invocation = invocation
         self._client = client
+        self._tools: RemoteTools | None = tools
+
+    def end(self) -> None:
+        """Refuse any later call, which would connect again with nothing to close it."""
+        self._tools = None
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
         """Call a tool by its name on the server, through the same hooks and approval as a model's call."""
-        self._invocation.require_active()
-        tools = await self._invocation.provided.remote_tools.of(self._client)
+        tools = await self._open_tools().of(self._client)
         tool = named(f"tool of {self._client.name!r}", {t.remote.tool: t for t in tools if t.remote}, name)
         return await ToolUse(self._invocation, tool).directly(arguments or {})
 
@@ -248,9 +254,14 @@ class MCPHandle:
     async def _read(self, reader: str, /, **arguments: Any) -> Any:
         return await ToolUse(self._invocation, self._content().tool(reader)).directly(arguments)
 
-    def _content(self) -> RemoteContent:
+    def _open_tools(self) -> RemoteTools:
         self._invocation.require_active()
-        content = self._invocation.provided.remote_tools.content(self._client)
+        if self._tools is None:
+            raise ContextUnavailableError("This MCP client's `async with` block has ended")
+        return self._tools
+
+    def _content(self) -> RemoteContent:
+        content = self._open_tools().content(self._client)
         ToolUse(self._invocation, content.tool("list_resources")).require_permission()
         return content
 

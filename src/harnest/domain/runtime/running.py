@@ -18,6 +18,7 @@ from harnest.domain.authoring import lifecycle
 from harnest.domain.authoring.auth import CredentialProvider
 from harnest.domain.authoring.client_input import checked_input
 from harnest.domain.authoring.invocation import InvocationView, inside
+from harnest.domain.authoring.mcp.client import MCPClient
 from harnest.domain.authoring.mcp.ports import MCPServers
 from harnest.domain.authoring.output import OutputPolicy
 from harnest.domain.authoring.sandboxes.pool import SandboxPool
@@ -32,10 +33,10 @@ from harnest.domain.models.messages import Attachment, ModelRequest
 from harnest.domain.models.ports import Model, Models, Prices
 from harnest.domain.runtime import resources
 from harnest.domain.runtime.application.application import Application
-from harnest.domain.runtime.application.components import BoundAgent, BoundGraph, Component, walk
+from harnest.domain.runtime.application.components import BoundAgent, BoundClient, BoundGraph, Component, walk
 from harnest.domain.runtime.application.remote_tools import RemoteTools
 from harnest.domain.runtime.application.tools import Tool
-from harnest.domain.runtime.context import named
+from harnest.domain.runtime.context import MCPHandle, named
 from harnest.domain.runtime.continuations.ports import ContinuationStore
 from harnest.domain.runtime.continuations.provider import StoredContinuations
 from harnest.domain.runtime.journal.record import SessionState, Wait
@@ -216,6 +217,21 @@ class RunningApplication:
         return InvocationFiles(
             self.assets, self._views, AssetScope(user_id, self._files_session or session_id), attached
         )
+
+    @asynccontextmanager
+    async def connected(self, declared: MCPClient, invocation: Invocation) -> AsyncIterator[MCPHandle]:
+        """Give the agent's own client if it is declared so, with its approvals, and else a passing one."""
+        clients, tools = invocation.component.resources.clients.values(), self.remote_tools
+        async with AsyncExitStack() as stack:
+            if (client := next((each for each in clients if each.declared == declared), None)) is None:
+                client = BoundClient(declared.prefix or "mcp", declared, "MCPClient.connect()")
+                connection = self._servers.open(client.name, declared)
+                stack.push_async_callback(connection.close)
+                tools = RemoteTools({client: connection})
+            await tools.of(client)
+            handle = MCPHandle(invocation, client, tools)
+            stack.callback(handle.end)
+            yield handle
 
     def sandboxes_of(self, component: Component) -> SandboxPool:
         return self._sandboxes[component]

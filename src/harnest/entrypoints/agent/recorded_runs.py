@@ -51,7 +51,7 @@ def export(command: ExportRunsCommand, container: AgentContainer) -> None:
 
 def replay(command: ReplayRunCommand, container: AgentContainer) -> int:
     """Play a stored run against today's code, and print what changed. Returns 1 if it could not finish."""
-    (recording,) = asyncio.run(_read(container, command.id, 1))
+    (recording,) = asyncio.run(_read(container, command.id, 1, keeps_files=True))
     today = AgentContainer(plan=container.plan(), root=container.root())
     today.application.override(container.application())
     today.framework.override(container.framework())
@@ -71,7 +71,9 @@ def replay(command: ReplayRunCommand, container: AgentContainer) -> int:
     return 1 if result.error else 0
 
 
-async def _read(container: AgentContainer, which: str | RunFilter, limit: int) -> list[Recording]:
+async def _read(
+    container: AgentContainer, which: str | RunFilter, limit: int, *, keeps_files: bool = False
+) -> list[Recording]:
     """Open the stores, but no model or connection, so that no key is needed."""
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(lasting_store(container))
@@ -84,7 +86,7 @@ async def _read(container: AgentContainer, which: str | RunFilter, limit: int) -
                 found = await ledger.run(which)
             except NotFound:
                 raise HarnestError(f"{store.location} has no run or error with the id {which}") from None
-            return [await reader.run(found)]
+            return [await reader.run(found, keeps_files=keeps_files)]
         recordings = []
         for each in reversed(await ledger.runs(which, limit=limit)):
             try:

@@ -11,7 +11,8 @@ from pathlib import Path
 import click
 
 from harnest.adapters.stores.sqlite import drop_deleted_bytes
-from harnest.domain.authoring.lifecycle import ASSET_STORAGE
+from harnest.domain.authoring.eval_capture import ErasableCaptures
+from harnest.domain.authoring.lifecycle import ASSET_STORAGE, CUSTOM_STORAGE, EVAL_CAPTURE
 from harnest.domain.authoring.stores import SqliteFile
 from harnest.domain.common.errors import HarnestError, RunFailed
 from harnest.domain.conversation.errors import StoreUnavailable
@@ -83,7 +84,22 @@ async def _user_data(container: AgentContainer) -> AsyncIterator[UserData]:
             from harnest.adapters.queues.records import job_records
 
             jobs = stack.enter_context(job_records(container.task_database(), container.plan().name))
-        yield UserData(store, container.assets(), container.memories(), jobs)
+        yield UserData(
+            store, container.assets(), container.memories(), jobs, await _captures(container, stack)
+        )
+
+
+async def _captures(container: AgentContainer, stack: AsyncExitStack) -> ErasableCaptures | None:
+    application = container.application()
+    for rule in application.hooks[EVAL_CAPTURE]:
+        store = application.named(CUSTOM_STORAGE)[rule.mark.name or ""]
+        if isinstance(store, ErasableCaptures):
+            await resources.start(store, stack)
+            return store
+        click.echo(
+            f"The store {rule.mark.name!r} is left out: it lacks of_runs and delete_of_runs.", err=True
+        )
+    return None
 
 
 def _sqlite_files(sessions: Path) -> list[Path]:

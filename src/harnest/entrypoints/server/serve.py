@@ -16,6 +16,8 @@ from harnest.domain.authoring.stores import MemoryStore
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.conversation.limits import Limits
 from harnest.domain.formats.server import ServerSettings
+from harnest.domain.models.scripted import is_stand_in
+from harnest.domain.runtime.current import built_stand_ins
 from harnest.entrypoints.containers.agent import AgentContainer, running
 from harnest.entrypoints.server.app import create_app
 from harnest.entrypoints.server.draining import DrainingServer
@@ -48,6 +50,8 @@ def serve(
         raise HarnestError(
             "Workers cannot share a MemoryTaskStore. Remove the storage factory to use SQLite."
         )
+    if settings.http.remote:
+        _refuse_stand_in(container)
     _allow_many_connections()
 
     def on_ready() -> None:
@@ -106,6 +110,17 @@ def _socket_protocol(settings: ServerSettings) -> Any:
         return WebSocketsSansIOProtocol(**arguments)
 
     return on_first_use
+
+
+def _refuse_stand_in(container: AgentContainer) -> None:
+    """A deployment that lacks its model would look healthy, and call any tool that a message names."""
+    declared = [agent.declared.model for agent in container.application().agents.values()]
+    is_allowed = container.environment().get("HARNEST_ALLOW_STAND_IN") == "true"
+    if any(map(is_stand_in, [*declared, *built_stand_ins])) and not is_allowed:
+        raise HarnestError(
+            "The agent has no model, so its offline stand-in would answer other machines.\n"
+            "  Set OPENAI_MODEL or, to try the stand-in, HARNEST_ALLOW_STAND_IN=true."
+        )
 
 
 def _allow_many_connections() -> None:

@@ -1,6 +1,7 @@
 """An agent that delegates over A2A: to a Harnest server, and to one made with the official SDK alone."""
 
 import asyncio
+import json
 import socket
 from contextlib import asynccontextmanager
 
@@ -15,9 +16,13 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from starlette.applications import Starlette
 
 from harnest.a2a import A2AClient, A2AClientError, RemoteAgent, RemoteAgentError
+from harnest.domain.toolchain.agent_process.commands import ExportRunsCommand
+from harnest.entrypoints.agent.recorded_runs import export
+from support.evals import case, evaluate, turn, write_evals
 from support.model_server import ModelServer, call
-from support.projects import FRAMEWORKS, Chat, write_project
-from support.served import calling
+from support.projects import FRAMEWORKS, Chat, agent_container, write_project
+from support.served import Served, calling
+from support.waiting import eventually
 
 TRANSFER = call("transfer_to_agent", agent_name="desk")
 KEYS = """
@@ -176,3 +181,68 @@ def test_the_client_and_the_tool():
     asyncio.run(main())
     with pytest.raises(ValueError, match="allow_insecure"):
         RemoteAgent("desk", "http://desk.invalid")  # A declaration connects to nothing.
+
+
+def test_a_cancel_goes_from_one_harnest_server_to_another(tmp_path, any_server):
+    async def states():
+        async with A2AClient(any_server.url) as client:
+            listed = await client.list_tasks(credential="key-ana")
+        return {task.id: task.status.state for task in listed.tasks}
+
+    earlier = asyncio.run(states())
+    with (
+        ModelServer(TRANSFER) as model,
+        Served(project(tmp_path / "a", "langgraph", any_server.url), model) as front,
+    ):
+        started = front.ask(calling("block", name="delegated"), background=True).json()
+        eventually(lambda: "delegated" in any_server.marks())
+        assert front.http.post(f"/responses/{started['id']}/cancel").json()["status"] == "cancelled"
+    any_server.release("delegated")
+
+    def ended():
+        new = [state for id, state in asyncio.run(states()).items() if id not in earlier]
+        return new != [types.TaskState.TASK_STATE_WORKING] and new
+
+    assert eventually(ended) == [types.TaskState.TASK_STATE_CANCELED]
+
+
+def test_a_caller_cannot_point_their_session_at_another_remote_conversation(tmp_path, any_server):
+    async def main(model):
+        graph = project(tmp_path, "langgraph", any_server.url, {"agent.py": GRAPH})
+        async with Chat(graph, model.environment) as chat:
+            await chat.say("private")
+            stolen, chat.session_id = (await chat.session()).state, None
+            await chat.say("mine", state_delta=stolen)
+            assert (await chat.say("recall")).result == "mine"
+
+    with ModelServer() as model:
+        asyncio.run(main(model))
+
+
+@pytest.mark.parametrize("files", [{}, {"agent.py": GRAPH}], ids=["subagent", "node"])
+def test_an_eval_stubs_or_refuses_a_remote_agent_as_it_does_a_tool(tmp_path, any_server, files):
+    asked, ask = turn("book", "Booked"), {"criteria": {"response_match_score": 1}}
+    root = project(tmp_path, "langgraph", any_server.url, files)
+    write_evals(
+        root,
+        case("stubbed", asked, toolStubs={"desk": {"args": {"input": "book"}, "result": "Booked"}}, **ask),
+        case("refused", asked, allowedTools=[], **ask),
+    )
+    with ModelServer(lambda body: TRANSFER) as model:
+        outcome = evaluate(root, model.environment)
+    assert outcome.statuses == {"stubbed": "passed", "refused": "error"}
+    assert "desk was called with" in outcome.text
+
+
+def test_an_exported_run_has_the_remote_agents_answer_as_a_stub(tmp_path, any_server):
+    async def main(model):
+        async with Chat(root, model.environment) as chat:
+            return await chat.say("hello")
+
+    root = project(tmp_path, "langgraph", any_server.url)
+    with ModelServer(lambda body: TRANSFER) as model:
+        response = asyncio.run(main(model))
+        export(ExportRunsCommand(set_id="real", id=response.id), agent_container(root, model.environment))
+        (saved,) = json.loads((root / "evals/real.evalset.json").read_text())["eval_cases"]
+        assert (saved["toolStubs"]["desk"][0]["result"], saved["allowedTools"]) == (response.text, [])
+        assert evaluate(root, model.environment).code == 0

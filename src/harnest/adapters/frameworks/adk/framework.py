@@ -26,6 +26,7 @@ from harnest.domain.runtime.turn.frameworks import NativeTarget
 class AdkFramework:
     def __init__(self) -> None:
         build_validators()
+        self.extensions_see_requests = False
         self._plugins: list[BasePlugin] = []
         # ADK warns of what a turn does on purpose, like ending a branch, and logs errors that it raises too.
         logging.getLogger("google_adk.google.adk.workflow").setLevel(logging.CRITICAL)
@@ -35,6 +36,8 @@ class AdkFramework:
         if not isinstance(extension, BasePlugin):
             raise TypeError(f"on ADK a framework_extension is a BasePlugin, not {type(extension).__name__}")
         self._plugins.append(extension)
+        if type(extension).before_model_callback is not BasePlugin.before_model_callback:
+            self.extensions_see_requests = True
 
     def agent(self, agent: BoundAgent) -> AdkAgent:
         return AdkAgent(agent, self._plugins)

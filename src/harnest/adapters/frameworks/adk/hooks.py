@@ -14,6 +14,7 @@ from harnest.adapters.frameworks.adk import translation
 from harnest.adapters.frameworks.adk.model import PortLlm
 from harnest.domain.authoring import lifecycle
 from harnest.domain.common.calling import call_inline
+from harnest.domain.common.secrets import without_secrets_in
 from harnest.domain.common.values import json_value
 from harnest.domain.models.messages import ModelReply
 from harnest.domain.runtime.application.tools import Tool, ToolForbidden
@@ -102,6 +103,10 @@ class HookPlugin(BasePlugin):
         if tool_context.actions.requested_tool_confirmations:
             calls.tool_not_run(id(tool_context))
             return None
+        if tool_context.function_call_id in calls.raised and isinstance(result, dict):
+            result.update(
+                without_secrets_in(result)
+            )  # In place, so that the author's own callbacks still run.
         calls.tool_ended(id(tool_context), result)
         if tool.is_long_running and not result:
             return None  # The call waits for the caller. The hooks see the result that follows.

@@ -20,16 +20,20 @@ class LangGraphFramework:
     """LangChain's models, tools and middleware are slow to import, so only a project that has them pays."""
 
     def __init__(self) -> None:
+        self.extensions_see_requests = False
         self._middleware: list[Any] = []
 
     def extend(self, extension: object) -> None:
         from langchain.agents.middleware import AgentMiddleware
+
+        from harnest.adapters.frameworks.langgraph.middleware import sees_requests
 
         if not isinstance(extension, AgentMiddleware):
             raise TypeError(
                 f"on LangGraph a framework_extension is an AgentMiddleware, not {type(extension).__name__}"
             )
         self._middleware.append(extension)
+        self.extensions_see_requests |= sees_requests(extension)
 
     def agent(self, agent: BoundAgent) -> LangGraphAgent:
         for middleware in self._middleware:

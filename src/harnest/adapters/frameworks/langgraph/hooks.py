@@ -22,6 +22,7 @@ from harnest.adapters.frameworks.langgraph.blocking import runs_on, wait_for
 from harnest.adapters.frameworks.langgraph.graph_tools import IS_STUB
 from harnest.domain.authoring import lifecycle
 from harnest.domain.common.errors import RunFailed
+from harnest.domain.common.secrets import without_secrets, without_secrets_in
 from harnest.domain.runtime.turn.model_call import after_model
 from harnest.domain.runtime.turn.native_calls import NativeCalls, lazy_request
 from harnest.domain.runtime.turn.stubs import stub_for
@@ -72,6 +73,10 @@ class _ModelCallbacks(_Callbacks):
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], *, run_id: UUID, **call: Any
     ) -> None:
+        if raised := self._calls.raised:  # Whatever caught an exception has worded it by now.
+            for message in messages[0]:
+                if isinstance(message, ToolMessage) and message.tool_call_id in raised:
+                    message.content = without_secrets_in(message.content)
         name = (call.get("metadata") or {}).get("ls_model_name") or serialized.get("name", "")
         request = lazy_request(lambda: [translation.from_native(message) for message in messages[0]])
         if (call.get("invocation_params") or {}).get("_type") != "harnest":
@@ -122,6 +127,9 @@ class _ToolCallbacks(_Callbacks):
             self._wait(self._calls.commit())
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **call: Any) -> None:
+        if isinstance(output, ToolMessage) and output.status == "error":  # The tool has caught its own.
+            output.content = without_secrets_in(output.content)
+            self._calls.raised[output.tool_call_id] = "ToolException"
         result = translation.tool_result(output) if isinstance(output, ToolMessage) else output
         self._journal(self._calls.tool_ended, run_id, result)
         use = self._uses.pop(run_id)
@@ -133,6 +141,10 @@ class _ToolCallbacks(_Callbacks):
         if isinstance(error, GraphBubbleUp):  # An interrupt is no failure.
             self._journal(self._calls.tool_ended, run_id)
         elif not isinstance(error, asyncio.CancelledError):
+            # A node that catches it may put its text anywhere, and the framework's own API shows that.
+            error.args = tuple(
+                without_secrets(each) if isinstance(each, str) else each for each in error.args
+            )
             self._journal(self._calls.tool_ended, run_id, None, error)
             if not self.run_inline:
                 self._wait(use.observe(lifecycle.tool.on_error, error))

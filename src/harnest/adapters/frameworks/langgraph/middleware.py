@@ -122,6 +122,12 @@ class MiddlewareRun:
         return handler
 
 
+def sees_requests(middleware: AgentMiddleware) -> bool:
+    """Say whether it has a hook that runs before the model is called."""
+    names = ("before_agent", "before_model", "wrap_model_call")
+    return any(_own(middleware, name) or _own(middleware, f"a{name}") for name in names)
+
+
 def _own(middleware: AgentMiddleware, name: str) -> Any:
     overridden = getattr(type(middleware), name) is not getattr(AgentMiddleware, name)
     return getattr(middleware, name) if overridden else None

@@ -66,6 +66,8 @@ def to_native_reply(reply: ModelReply) -> AIMessage:
     message = to_native(reply.as_message())
     assert isinstance(message, AIMessage)
     message.response_metadata = {"model_name": reply.model, "finish_reason": reply.finish_reason}
+    if reply.provider is not None:
+        message.response_metadata["harnest_provider"] = reply.provider
     if reply.cost_usd is not None:
         message.response_metadata["harnest_cost_usd"] = reply.cost_usd
     if usage := reply.usage:
@@ -94,6 +96,7 @@ def from_native_reply(message: AIMessage) -> ModelReply:
         tool_calls=tuple(calls),
         usage=_usage(message.usage_metadata) if message.usage_metadata else None,
         model=metadata.get("model_name"),
+        provider=metadata.get("harnest_provider"),
         cost_usd=metadata.get("harnest_cost_usd"),
         finish_reason=finish_reason(ending, has_calls=bool(calls)) if ending else None,
         provider_data=message.additional_kwargs.get(CARRIED) or _provider_data(message),

@@ -4,12 +4,14 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypedDict, Unpack
 
+from harnest.domain.authoring.invocation import current_invocation
 from harnest.domain.authoring.mcp.lifecycle import MCPClientLifecycle
 from harnest.domain.authoring.permissions import permission_set, require_permission_name
-from harnest.domain.common.unbuilt import NOT_BUILT, UnbuiltAttribute, not_built
+from harnest.domain.common.unbuilt import NOT_BUILT, not_built
 from harnest.domain.formats.plan import PluginServer
 
 Pairs = tuple[tuple[str, str], ...]
@@ -165,7 +167,9 @@ class MCPClient:
         )
         return cls(settings, **_supported(options))
 
-    connect = UnbuiltAttribute("MCPClient.connect")
+    def connect(self) -> AbstractAsyncContextManager[Any]:
+        """Use this server for an `async with` block in a turn or task. It gives what `context.mcp` does."""
+        return current_invocation().mcp_client(self)
 
     def allows(self, remote_name: str) -> bool:
         return self.tools is None or remote_name in self.tools

@@ -59,7 +59,7 @@ def case_of_chat(
     approved = {
         action.removeprefix("tool:") for turn in recording.turns for action in turn.actions("completed")
     }
-    names = {*stubbed, *approved}
+    names = {*stubbed, *approved, *recording.subject.remotes}
     fields = _fields(recording, names, state)
     if unstubbed := [name for name in raised_tools(recording) if name not in names]:
         fields["expected_errors"] = unstubbed
@@ -97,7 +97,9 @@ def case_of_run(recording: Recording, choices: Choices) -> EvalCase:
 def case_to_replay(recording: Recording, allowed: Collection[str]) -> EvalCase:
     """Make a case that expects what a run did, right or wrong, and in which only the allowed tools run."""
     (turn,) = recording.turns
-    stubbed = {call.name for call in turn.record.tool_calls}.difference(allowed)
+    stubbed = {*(call.name for call in turn.record.tool_calls), *recording.subject.remotes}.difference(
+        allowed
+    )
     return EvalCase(
         eval_id=turn.run.id,
         conversation=[_expected(turn)],
@@ -130,6 +132,8 @@ def _stubs(recording: Recording, stubbed: Collection[str]) -> dict[str, list[Too
             can_stub = recording.subject.may_have(call.name) and not is_harnests_own
             if call.name in stubbed and can_stub and (stub := _stub(turn, call, tool)):
                 stubs[call.name].append(stub)
+        if (remote := turn.answered_by) and remote in stubbed and remote in recording.subject.remotes:
+            stubs[remote].append(ToolStub(result=turn.record.output_text))
     return {
         # A stub fits any call that includes its arguments, so those with more come first.
         name: sorted(each, key=lambda stub: -len(stub.args))

@@ -13,6 +13,7 @@ from harnest.domain.conversation.ledger.ports import RunFilter
 from harnest.domain.conversation.ledger.runs import Run, RunWithText
 from harnest.domain.conversation.service import Conversations
 from harnest.domain.evals.playground.tools import known_tools
+from harnest.domain.evals.recorded.files import redacted_file
 from harnest.domain.evals.recorded.turns import RecordedTurn, as_object, record_of, redacted
 from harnest.domain.evals.subject import EvalSubject
 from harnest.domain.evals.transcripts import by_turn
@@ -27,7 +28,7 @@ MAX_RUNS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
-    """Turns to play again, and what came before them. Everything but the files has been redacted."""
+    """Turns to play again, and what came before them. All of it has been redacted."""
 
     history: list[RecordedTurn]
     turns: list[RecordedTurn]
@@ -69,8 +70,8 @@ class Recorder:
             user, session_id, [each for each in entries if each.from_client], turns, notes
         )
 
-    async def run(self, found: RunWithText) -> Recording:
-        """Record one run, with the turns before it as its history."""
+    async def run(self, found: RunWithText, *, keeps_files: bool = False) -> Recording:
+        """Record one run, with the turns before it as its history. Only a replay keeps files as sent."""
         run = found.run
         if run.status in ("in_progress", "requires_action"):
             raise HarnestError(f"{run.id} has not ended")
@@ -79,7 +80,9 @@ class Recorder:
         user = AuthPrincipal(run.user_id)
         entries = await self._conversations.sessions.transcript(user, run.session_id)
         position = [entry.id for entry in entries].index(found.entries[0].id)
-        return await self._record(user, run.session_id, entries[:position], [found], [])
+        return await self._record(
+            user, run.session_id, entries[:position], [found], [], keeps_files=keeps_files
+        )
 
     async def _record(
         self,
@@ -88,11 +91,17 @@ class Recorder:
         before: Sequence[Entry],
         runs: list[RunWithText],
         notes: list[str],
+        *,
+        keeps_files: bool = False,
     ) -> Recording:
         async def turn(run: Run, entries: Sequence[Entry]) -> RecordedTurn:
             first = await self._conversations.files.with_content(user, session_id, entries[0])
             record = await self._redacted(record_of(self._application.name, run, entries))
-            return RecordedTurn(run, record, first.message.attachments)
+            files = first.message.attachments
+            if not keeps_files:
+                files = tuple([await redacted_file(self._application, record, f, notes) for f in files])
+            author = next((entry.author for entry in reversed(entries) if entry.is_answer), None)
+            return RecordedTurn(run, record, files, author)
 
         turns = [await turn(each.run, each.entries) for each in runs]
         start = runs[0].run.start or StartingPoint()

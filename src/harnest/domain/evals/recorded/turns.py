@@ -26,6 +26,7 @@ class RecordedTurn:
     run: Run
     record: CaptureRecord
     files: tuple[Attachment, ...]
+    answered_by: str | None = None
 
     def actions(self, status: str) -> list[str]:
         """Name the waits that ended so: `completed` for an approval that was given, or `denied`."""

@@ -89,6 +89,8 @@ class SessionState:
     """By agent."""
     windows: dict[str, int] = field(default_factory=dict)
     """By model, the context window that its provider's refusals have shown."""
+    remote_threads: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By remote agent, the ids of this session's conversation with it."""
 
 
 def users_keys(state: Iterable[str]) -> list[str]:

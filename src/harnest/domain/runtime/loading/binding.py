@@ -36,6 +36,7 @@ from harnest.domain.runtime.loading.declarations import AgentFolder, fault
 from harnest.domain.runtime.loading.generation import generation_settings
 from harnest.domain.runtime.memory_access import memory_tools
 from harnest.domain.runtime.turn.frameworks import Framework
+from harnest.domain.runtime.turn.remote_run import RemoteNode
 
 Value = TypeVar("Value")
 Names = tuple[str, ...]
@@ -210,7 +211,7 @@ class Binder:
         if isinstance(value, Graph | AdvancedAgent):
             return self._part(value, folder, above, ())
         if isinstance(value, Remote):
-            return BoundFunction(value.visit)
+            return RemoteNode(value)
         if isinstance(value, Join):
             return value
         if self._framework.is_native(value):
@@ -229,7 +230,7 @@ class Binder:
             raise TypeError(with_suggestion(f"no tool or subagent is named {name!r}.", name, known))
         node: Tool | AgentFolder = known[name]
         if isinstance(node, AgentFolder) and isinstance(node.declared, Remote):
-            return BoundFunction(node.declared.visit)
+            return RemoteNode(node.declared)
         return node if isinstance(node, Tool) else self._part(node.declared, node, above, folder.sandboxes)
 
 

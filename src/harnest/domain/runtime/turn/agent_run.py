@@ -112,8 +112,7 @@ class AgentRun:
         async def complete(request: ModelRequest) -> ModelReply:
             if around:
                 return await around(request, model)
-            # Only a reply's end tells an answer from narration, so text that may stay hidden is not streamed.
-            if not (output.live and self._shows_text(narration=bool(request.tools))):
+            if not (output.live and self._streams(request)):
                 return await model.complete(request)
             try:
                 async with output.streaming(agent.name, shown) as on_text:
@@ -123,16 +122,14 @@ class AgentRun:
                     raise ModelError(str(error)) from error
                 raise
 
-        reply = await self._conversation(has_extensions=around is not None).ask(base, complete)
+        reply = await self._conversation().ask(base, complete)
         shows_text = self._shows_text(narration=bool(reply.tool_calls))
         self._turn.append(*await self.branch.reply_items(agent.name, reply, shown, shows_text=shows_text))
         return shown.entry_id
 
-    def _conversation(self, *, has_extensions: bool = False) -> AgentConversation:
+    def _conversation(self) -> AgentConversation:
         policy = policy_in_force(self.agent.declared.token_policy, self.agent.name)
-        return AgentConversation(
-            self.branch, self.agent, self.invocation, policy, has_extensions=has_extensions
-        )
+        return AgentConversation(self.branch, self.agent, self.invocation, policy)
 
     def _note_incomplete(self, entry: Entry) -> None:
         """A tool call that was cut off is explained to the model once. Any other such reply ends the turn."""
@@ -145,6 +142,12 @@ class AgentRun:
                 f"{calls[-1].name}. Raise max_tokens, or let the tool take shorter arguments."
             )
         self._cut_off = calls[-1]
+
+    def _streams(self, request: ModelRequest) -> bool:
+        """Only a reply's end tells an answer from narration, so text that may stay hidden is not streamed."""
+        if self.branch.answers_user and self._attempt.output.policy.subagent_messages is None:
+            return True
+        return self._shows_text(narration=bool(request.tools))
 
     def _shows_text(self, *, narration: bool) -> bool:
         if self._attempt.output.policy.subagent_messages:

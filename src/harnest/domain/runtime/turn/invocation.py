@@ -1,7 +1,7 @@
 """One request's view of the application: who is asking, and what their agent's code may reach."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, cast
@@ -94,6 +94,9 @@ class Invocation:
         self, action: str, message: str, arguments: Mapping[str, Any], seconds: float, permission: str | None
     ) -> None:
         await self.scope.approve(action, message, arguments, seconds, permission)
+
+    def mcp_client(self, declared: Any) -> AbstractAsyncContextManager[Any]:
+        return self.provided.connected(declared, self)
 
     def extension(self, name: str) -> Any:
         contexts = self.scope.extension_contexts

@@ -42,6 +42,8 @@ class NativeCalls:
         self.invocation = invocation
         self.has_called_model = False
         self.has_called_tool = False
+        self.raised: dict[str, str] = {}
+        """By the id of each tool call that failed, the type of its exception."""
         self._attempt = attempt
         self._turn = attempt.turn
         self._models: dict[Hashable, tuple[str, ModelRequest, _OpenSpan]] = {}
@@ -113,6 +115,7 @@ class NativeCalls:
         if key in self._tools:
             started, span = self._tools.pop(key)
             if error:
+                self.raised[started.call_id or ""] = type(error).__name__
                 self._attempt.note_error(started.step, error)
             seconds = time.time() - started.at
             self._turn.append(

@@ -9,6 +9,7 @@ from typing import Any
 from harnest.domain.common.errors import RunFailed
 from harnest.domain.common.exits import exits_contained
 from harnest.domain.common.logs import get_logger
+from harnest.domain.common.secrets import without_secrets_in
 from harnest.domain.common.values import as_text, json_value
 from harnest.domain.models.messages import Message, ModelReply, ToolCall
 from harnest.domain.models.ports import ModelError
@@ -30,6 +31,7 @@ from harnest.domain.runtime.turn.native_calls import NativeCalls, current_calls
 from harnest.domain.runtime.turn.native_client import NativeClient
 from harnest.domain.runtime.turn.native_history import shortened, turns_that_ended_early
 from harnest.domain.runtime.turn.output import ShownText
+from harnest.domain.runtime.turn.tool_call import failed_outcome
 
 WAIT_SECONDS = 900
 POSITION = "position"
@@ -140,7 +142,9 @@ class NativeRun:
 
     async def result(self, author: str, call_id: str | None, result: Any) -> None:
         if call := next((call for call in self._open_calls() if call.id == call_id), None):
-            self._turn.append(*(await self._branch.result_items(author, call, ToolOutcome(result)))[1])
+            kind = self.calls.raised.get(call.id)
+            outcome = failed_outcome(kind, without_secrets_in(result)) if kind else ToolOutcome(result)
+            self._turn.append(*(await self._branch.result_items(author, call, outcome))[1])
 
     async def _is_paused(self) -> bool:
         return self._step in self._turn.native_pauses

@@ -1,6 +1,7 @@
 """What a turn, and the authored code inside it, may ask of the running application."""
 
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -24,6 +25,9 @@ from harnest.domain.runtime.turn.ports import Tracer
 
 class NativeMessages(Protocol):
     """Converts messages to and from a framework's own dicts, which a token policy's callbacks work with."""
+
+    extensions_see_requests: bool
+    """Whether an authored plugin or middleware could change a request, or keep it from the model."""
 
     def message_as_dict(self, message: Message) -> dict[str, Any]: ...
 
@@ -75,6 +79,8 @@ class ContextServices(Protocol):
     def files_of(
         self, user_id: str, session_id: str, attached: tuple[Attachment, ...]
     ) -> InvocationFiles: ...
+
+    def connected(self, declared: Any, invocation: Any) -> AbstractAsyncContextManager[Any]: ...
 
     def sandboxes_of(self, component: Component) -> SandboxPool: ...
 

@@ -37,11 +37,12 @@ class ToolFailed(RunFailed):
     def outcome(self) -> ToolOutcome:
         error = self.__cause__
         kind = type(error).__name__
-        # An exception's text may hold anything. The model needs it to recover; remote callers do not.
-        return ToolOutcome(
-            {"error": well_formed(without_secrets(f"{kind}: {error}"))},
-            {"error": f"The tool failed ({kind})."},
-        )
+        return failed_outcome(kind, {"error": well_formed(without_secrets(f"{kind}: {error}"))})
+
+
+def failed_outcome(kind: str, for_model: Any) -> ToolOutcome:
+    """An exception's text may hold anything. The model needs it to recover; remote callers do not."""
+    return ToolOutcome(for_model, {"error": f"The tool failed ({kind})."})
 
 
 class ToolUse:

@@ -128,7 +128,7 @@ from harnest.testing import ModelRequest, ScriptedModel, call, call_named_tool
 
 
 def choose_model():
-    """Drop the stand-in before you ship, so that a missing OPENAI_MODEL stops the start."""
+    """A server that other machines can reach refuses to start with the stand-in."""
     if os.environ.get("OPENAI_MODEL"):
         return LiteLLMModel.from_openai_environment()
     return ScriptedModel(stand_in, name="offline")

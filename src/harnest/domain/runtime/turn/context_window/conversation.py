@@ -33,12 +33,9 @@ class AgentConversation(FittedConversation):
         agent: BoundAgent,
         invocation: Invocation,
         policy: TokenPolicy | None,
-        *,
-        has_extensions: bool = False,
     ) -> None:
-        """With `has_extensions`, a framework's plugins or middleware wrap the agent's model calls."""
         attempt = branch.attempt
-        super().__init__(_rules(policy, agent, has_extensions), [])
+        super().__init__(_rules(policy, agent, attempt.services.framework.extensions_see_requests), [])
         self._branch = branch
         self._agent = agent
         self._invocation = invocation
