@@ -110,14 +110,13 @@ def written() -> int:
 
 
 async def bytes_by_calls(framework: str, mode: str) -> Row:
-    async with chat(framework, mode, Model(None)) as say:
-        # The same calls in all, so that SQLite's checkpoints fall on both alike.
-        few, many = [
-            statistics.mean(
-                [(await say(f"Make {calls} calls", f"{calls}.{n}"))[1] for n in range(270 // calls)]
-            )
-            for calls in (9, 90)
-        ]
+    async def kilobytes(calls: int) -> float:
+        """Each size has a new store and the same calls in all, so checkpoints fall on both alike."""
+        async with chat(framework, mode, Model(None)) as say:
+            turns = [await say(f"Make {calls} calls", str(number)) for number in range(540 // calls)]
+        return statistics.mean(turn[1] for turn in turns)
+
+    few, many = await kilobytes(9), await kilobytes(90)
     work = f"Written by a turn of 90 calls, {mode} {framework}"
     return Row(work=work, unit="kB", ours=many, peer="one of 9 calls", theirs=few, target=0.1)
 
