@@ -98,7 +98,12 @@ def commands(folder: Path, variables: dict[str, str], count: int) -> Iterator[Ro
     with closing(sqlite3.connect(folder / "state" / NAME / "sessions.db")) as database, database:
         _copy_run(database, count)
     program = [sys.executable, "-I", artifact / "__main__.py"]
-    lines = ["runs list", "runs list --status failed", "runs list --user user7 --since 7d"]
+    lines = [
+        "runs list",
+        "runs list --status failed",
+        "runs list --with-errors",
+        "runs list --user user7 --since 7d",
+    ]
     lines += [f"usage --by {by}" for by in ("day", "model", "user")]
     times = medians({line: partial(seconds, [*program, *line.split()], **state) for line in lines}, 3)
     for line in lines:
@@ -122,7 +127,17 @@ def _copy_run(database: sqlite3.Connection, count: int) -> None:
                 totals[whose, day_of(at), "", status] += Totals.of_run(status, 1)
                 totals[whose, day_of(at), "openai/bench", ""] += call
             id = f"resp_{number:032x}"
-            yield real[0], id, at, user, *real[4:8], status, *real[9:-1], real[-1].replace(real[1], id)
+            yield (
+                real[0],
+                id,
+                at,
+                user,
+                *real[4:8],
+                status,
+                *real[9:-2],
+                status == "failed",
+                real[-1].replace(real[1], id),
+            )
 
     database.execute("PRAGMA cache_size = -500000")
     database.executemany(f"INSERT INTO harnest_runs VALUES ({', '.join('?' * len(real))})", runs())

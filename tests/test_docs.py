@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import tarfile
 from importlib import import_module
 from urllib.parse import unquote
 
@@ -26,8 +27,10 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
         for block in Page(REPOSITORY / "docs/start/tutorial.md").blocks():
             reader.follow(*block)
 
-    assert json.loads((tmp_path / "result.json").read_text())["summary"]["passedCases"] == 1
+    assert json.loads((tmp_path / "result.json").read_text())["summary"]["passedCases"] == 2
     assert (tmp_path / "dist/greenhouse").is_file()
+    with tarfile.open(tmp_path / "dist/greenhouse.tar") as image:
+        assert "index.json" in image.getnames()
 
 
 def test_the_readmes_first_agent_works_as_written(tmp_path):

@@ -101,6 +101,16 @@ def steps(run):
 
 
 @in_event_loop
+async def test_a_completed_run_whose_tool_raised_is_among_those_with_errors(start, database):
+    async with start(database) as service:
+        raised = await say(service, calling("lookup", name="x"))
+        await say(service, calling("add", a=1))
+        found = await service.ledger.runs(RunFilter(with_errors=True), limit=9)
+
+    assert [(each.run.id, each.run.status) for each in found] == [(raised.id, "completed")]
+
+
+@in_event_loop
 async def test_a_run_outlives_its_journal_and_its_session_but_its_text_does_not(start, database):
     async with start(database) as service:
         response = await say(service, calling("lookup", name="Zoë Quill"))
@@ -276,9 +286,6 @@ def test_the_commands_read_a_stopped_agents_ledger(tmp_path, model, monkeypatch)
     assert len(listed) == 2
     assert 'in check: raise ValueError("it went wrong")' in output("runs", "show", failed.failure.id, root)
     assert "tool lookup" in output("runs", "show", done.id, root)
-    print(
-        output("runs", "show", done.id, root), output("runs", "list", root), output("usage", root), sep="\n"
-    )
     assert output("usage", root, "--by", "user").splitlines()[1].split() == [
         "ana",
         "1",

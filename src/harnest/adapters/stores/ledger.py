@@ -44,6 +44,8 @@ class SqlLedger(Tables):
         conditions = "".join(f" AND r.{column} = ${number}" for number, column in enumerate(given, 4))
         if wanted.status not in (None, "completed"):  # The index is used only if its condition is spelt out.
             conditions += " AND r.status <> 'completed'"
+        if wanted.with_errors:
+            conditions += " AND r.has_errors"
         query = f"""SELECT {RUN}, e.entry FROM {RUNS}
             LEFT JOIN harnest_entries AS e
                 ON e.session = r.session AND e.position = r.position AND r.entries > 0

@@ -33,6 +33,7 @@ LEDGER_TABLES = [
         total_tokens BIGINT NOT NULL,
         calls_without_cost BIGINT NOT NULL,
         known_cost_usd DOUBLE PRECISION NOT NULL,
+        has_errors BOOLEAN NOT NULL,
         run TEXT NOT NULL,
         PRIMARY KEY (app, id, started_at)
     )""",
@@ -41,6 +42,7 @@ LEDGER_TABLES = [
     "CREATE INDEX harnest_runs_unfinished ON harnest_runs (app, status, started_at)"
     " WHERE status <> 'completed'",
     "CREATE INDEX harnest_runs_of_error ON harnest_runs (app, error_id) WHERE error_id IS NOT NULL",
+    "CREATE INDEX harnest_runs_with_errors ON harnest_runs (app, started_at) WHERE has_errors",
     "CREATE INDEX harnest_runs_rated ON harnest_runs (app, rating, started_at) WHERE rating IS NOT NULL",
     # A run again, with its starting point and its exceptions' messages, which go with the session.
     """CREATE TABLE harnest_run_errors (
@@ -80,7 +82,8 @@ ADD_TOTALS = f"""INSERT INTO harnest_totals VALUES ({", ".join(f"${n}" for n in 
     ON CONFLICT (app, user_id, day, model, status, duration, lane) DO UPDATE SET
     {", ".join(f"{name} = harnest_totals.{name} + excluded.{name}" for name in Totals._fields)}"""
 ADD_RUN = """INSERT INTO harnest_runs
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING"""
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11, $12, $13, $14, $15, $16)
+    ON CONFLICT DO NOTHING"""
 
 
 Added = dict[tuple[str, str, int], Totals]
@@ -168,4 +171,5 @@ def _add_run(app: str, run: Run, session: str | None, position: int, entries: in
         text = encode(run.without_messages())
     place = (run.user_id, run.session_id, session, position, entries)
     figures = (totals.seconds, totals.total_tokens, totals.calls_without_cost, totals.known_cost_usd)
-    yield Statement(ADD_RUN, (app, run.id, run.started_at, *place, run.status, run.error_id, *figures, text))
+    row = (app, run.id, run.started_at, *place, run.status, run.error_id, *figures, run.has_errors, text)
+    yield Statement(ADD_RUN, row)

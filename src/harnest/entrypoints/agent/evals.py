@@ -104,13 +104,13 @@ async def _execute(container: AgentContainer, run: EvalRun, publish: Callable[[]
 
 @contextmanager
 def without_log_noise() -> Iterator[None]:
-    """The report gives each failed turn with its case, and a stub's error is one that the case asked for."""
+    """The report gives each failed turn with its case, which asked for each approval and stub's error."""
 
     def is_news(record: logging.LogRecord) -> bool:
         return record.name == "harnest.tools" and not (record.exc_info and record.exc_info[0] is ToolError)
 
     with ExitStack() as restore:
-        for logger in map(logging.getLogger, ("harnest.conversation", "harnest.tools")):
+        for logger in map(logging.getLogger, ("harnest.conversation", "harnest.approvals", "harnest.tools")):
             logger.addFilter(is_news)
             restore.callback(logger.removeFilter, is_news)
         yield

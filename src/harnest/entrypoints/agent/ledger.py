@@ -13,10 +13,16 @@ from harnest.domain.common.text import printable, shortened
 from harnest.domain.conversation.errors import NotFound
 from harnest.domain.conversation.ledger import shapes
 from harnest.domain.conversation.ledger.ports import RunFilter
+from harnest.domain.conversation.ledger.runs import Run
 from harnest.domain.conversation.ledger.service import Ledger
 from harnest.domain.conversation.ledger.totals import Totals
 from harnest.domain.conversation.ports import Store
-from harnest.domain.toolchain.agent_process.commands import ListRunsCommand, ShowRunCommand, UsageCommand
+from harnest.domain.toolchain.agent_process.commands import (
+    ListRunsCommand,
+    RunFilters,
+    ShowRunCommand,
+    UsageCommand,
+)
 from harnest.entrypoints.containers.agent import AgentContainer
 
 BAR_WIDTH = 24
@@ -48,11 +54,15 @@ def lasting_store(container: AgentContainer) -> Store:
     return container.store()
 
 
-async def _list(ledger: Ledger, command: ListRunsCommand) -> str:
-    wanted = RunFilter(
-        user_id=command.user, status=command.status, rating=command.rating, since=command.since
+def run_filter(command: RunFilters) -> RunFilter:
+    return RunFilter(
+        user_id=command.user, **command.model_dump(include={"status", "rating", "since", "with_errors"})
     )
-    runs = [shapes.summary_json(each) for each in await ledger.runs(wanted, limit=command.limit)]
+
+
+async def _list(ledger: Ledger, command: ListRunsCommand) -> str:
+    found = await ledger.runs(run_filter(command), limit=command.limit)
+    runs = [*map(shapes.summary_json, found)]
     if command.as_json:
         return json.dumps({"runs": runs}, indent=2)
     rows = [
@@ -64,12 +74,16 @@ async def _list(ledger: Ledger, command: ListRunsCommand) -> str:
             _duration(run["seconds"]),
             _tokens(run["usage"]),
             _cost(run["usage"]),
-            shortened((run["error"] or "").partition("\n")[0], 60),
+            shortened((run["error"] or _first_failed_call(each.run)).partition("\n")[0], 60),
         ]
-        for run in runs
+        for each, run in zip(found, runs, strict=True)
     ]
     titles = ["RUN", "STARTED (UTC)", "USER", "STATUS", ">TIME", ">TOKENS", ">COST", "CAUSE"]
     return _table(titles, rows) if rows else "No runs."
+
+
+def _first_failed_call(run: Run) -> str:
+    return next((f"{step.name} raised {step.cause}" for step in run.failed_calls), "")
 
 
 async def _usage(ledger: Ledger, command: UsageCommand) -> str:

@@ -153,6 +153,7 @@ run_filter_options = _together(
         help="Only runs that are completed, failed, cancelled, incomplete, denied, in_progress or "
         "requires_action.",
     ),
+    click.option("--with-errors", is_flag=True, help="Only runs that failed, or in which a tool raised."),
     click.option(
         "--rating", type=click.Choice(["good", "bad"]), help="Only runs that their caller rated so."
     ),

@@ -21,7 +21,7 @@ from harnest.domain.formats.evals.folder import read_evals
 from harnest.domain.runtime import resources
 from harnest.domain.toolchain.agent_process.commands import ExportRunsCommand, ReplayRunCommand
 from harnest.entrypoints.agent.evals import without_log_noise
-from harnest.entrypoints.agent.ledger import lasting_store
+from harnest.entrypoints.agent.ledger import lasting_store, run_filter
 from harnest.entrypoints.containers.agent import AgentContainer, running
 from harnest.entrypoints.containers.evals import EVAL_LIMITS, EvalsContainer, recorder
 
@@ -29,10 +29,7 @@ from harnest.entrypoints.containers.evals import EVAL_LIMITS, EvalsContainer, re
 def export(command: ExportRunsCommand, container: AgentContainer) -> None:
     """Save runs as eval cases. Nothing is written until every question about them has been answered."""
     files, root = container.files(), container.root()
-    wanted = RunFilter(
-        user_id=command.user, status=command.status, rating=command.rating, since=command.since
-    )
-    recordings = asyncio.run(_read(container, command.id or wanted, command.limit))
+    recordings = asyncio.run(_read(container, command.id or run_filter(command), command.limit))
     suites = [suite for suite in read_evals(files, root).suites if suite.id == command.set_id]
     saved = {case.recorded_from for suite in suites for case in suite.content.eval_cases}
     new = [each for each in recordings if each.turns[0].run.id not in saved]

@@ -26,7 +26,7 @@ def list_runs(application: CommandContext, /, folder: str, **options: Any) -> No
     """List the latest runs.
 
     \b
-    harnest runs list helpdesk --status failed --since 24h
+    harnest runs list helpdesk --with-errors --since 24h
     """
     project = application.container.projects().load(Path(folder))
     application.container.agents().call(project, "runs-list", options)
@@ -71,7 +71,7 @@ def export_runs(
     harnest runs export err_5d41402abc4b2a76 helpdesk --to evals/regressions
     harnest runs export helpdesk --rating bad --since 7d --to evals/rated-down
     """
-    if any(options[name] for name in ("status", "rating", "user", "since")):
+    if any(options[name] for name in ("status", "with_errors", "rating", "user", "since")):
         if folder or (id and id.startswith(("resp_", "err_"))):
             raise click.UsageError("give a run's id or filters, not both")
         id, folder = None, id

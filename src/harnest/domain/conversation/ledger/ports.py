@@ -21,12 +21,14 @@ class RunFilter:
     status: Status | None = None
     rating: Rating | None = None
     since: float = 0
+    with_errors: bool = False
 
     def admits(self, run: Run) -> bool:
         wanted = (self.user_id, self.session_id, self.status, self.rating)
         actual = (run.user_id, run.session_id, run.status, run.rating)
         pairs = zip(wanted, actual, strict=True)
-        return run.started_at >= self.since and all(want in (None, has) for want, has in pairs)
+        is_wanted = run.started_at >= self.since and all(want in (None, has) for want, has in pairs)
+        return is_wanted and (run.has_errors or not self.with_errors)
 
 
 class LedgerStore(Protocol):

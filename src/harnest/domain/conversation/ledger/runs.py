@@ -78,6 +78,15 @@ class Run:
         return sum(calls, Totals.of_run(self.status, self.seconds or 0))
 
     @property
+    def failed_calls(self) -> list[Step]:
+        """The tool calls that raised. The model is told of those, so the run may well have completed."""
+        return [step for step in self.steps if step.kind == "tool" and step.cause]
+
+    @property
+    def has_errors(self) -> bool:
+        return self.status == "failed" or bool(self.failed_calls)
+
+    @property
     def has_messages(self) -> bool:
         causes = (self.cause, *(step.cause for step in self.steps))
         return bool(self.start) or any(cause and cause.message for cause in causes)

@@ -136,9 +136,8 @@ def summary_json(found: RunWithText) -> RunSummaryJson:
         "seconds": run.seconds,
         "usage": _spend_json(run.totals),
         "failedCalls": [
-            {"callId": step.source, "place": step.cause.place}
-            for step in run.steps
-            if step.kind == "tool" and step.cause
+            {"callId": step.source, "place": step.cause.place if step.cause else None}
+            for step in run.failed_calls
         ],
         "input": found.input and _shown(found.input, PREVIEW_LENGTH),
     }

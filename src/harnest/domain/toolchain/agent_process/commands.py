@@ -199,17 +199,25 @@ class KnowledgeSearchCommand(AgentCommand):
     limit: int = 5
 
 
-class ListRunsCommand(AgentCommand):
-    """Print the latest runs in the ledger."""
+class RunFilters(BaseModel):
+    """The filters of the commands that read many runs."""
 
-    name = "runs-list"
-    runs_agent = False
+    model_config = ConfigDict(defer_build=True)
 
     status: Any = None
     rating: Literal["good", "bad"] | None = None
     user: str | None = None
     since: float = 0
     limit: int = 50
+    with_errors: bool = False
+
+
+class ListRunsCommand(AgentCommand, RunFilters):
+    """Print the latest runs in the ledger."""
+
+    name = "runs-list"
+    runs_agent = False
+
     as_json: bool = False
 
 
@@ -223,7 +231,7 @@ class ShowRunCommand(AgentCommand):
     as_json: bool = False
 
 
-class ExportRunsCommand(AgentCommand):
+class ExportRunsCommand(AgentCommand, RunFilters):
     """Save one run, or those that pass the filters, as eval cases."""
 
     name = "runs-export"
@@ -231,11 +239,6 @@ class ExportRunsCommand(AgentCommand):
 
     set_id: str
     id: str | None = None
-    status: Any = None
-    rating: Literal["good", "bad"] | None = None
-    user: str | None = None
-    since: float = 0
-    limit: int = 50
     answer: str | None = None
     rubric: str | None = None
     raised: Literal["stub", "run"] | None = None
