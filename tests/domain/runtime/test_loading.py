@@ -100,7 +100,7 @@ POLICY = source(
         ),
         ({"tools/t.py": source("@client_tool(timeout_seconds=1e18)\ndef t(): 'Doc.'")}, "at most a year"),
         (ADD | graph("str.upper"), "the graph never uses tools/add.py"),
-        (graph("'missing'"), "no tool or subagent is named 'missing'"),
+        (ADD | graph("'missing'"), "no tool or subagent is named 'missing'"),
         (graph("lambda a, b: 1"), "a node takes one argument"),
     ],
 )

@@ -174,6 +174,7 @@ def test_build_a_branching_graph_on_the_canvas_and_run_it(browser, tmp_path):
         expect(page.get_by_label("Inspector", exact=True)).to_contain_text(re.compile("Hello.*Route.*no"))
         assert not accessibility_faults(page)
         add_node("unconnected", "A join")
+        expect(page.get_by_text("no path from START reaches 'unconnected'")).to_be_visible()
         expect(page.get_by_text("Your latest edit did not load")).to_be_visible(timeout=20_000)
 
 

@@ -131,6 +131,7 @@ def test_a_tool_runs_from_a_form_through_validation_hooks_and_approval(page, roo
         page.get_by_label(label, exact=True).fill(text)
     button(page, "Run").click()
     expect(outcome(page)).to_contain_text(re.compile("Invalid arguments.*count"))
+    assert not accessibility_faults(page)
 
     page.get_by_label("count", exact=True).fill("2")
     page.get_by_label("speed", exact=True).select_option(label="fast")

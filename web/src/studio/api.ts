@@ -30,6 +30,10 @@ export const failedWith = (error: unknown, kind: string) => error instanceof Api
 /** Messages are indented for a terminal. */
 export const unindented = (message: string) => message.replace(/\n +/g, "\n");
 
+/** In a terminal a message follows `harnest:`. One that starts with a name keeps that name's case. */
+const asSentence = (message: string) =>
+  message.replace(/^(the|an?|no) /, (word) => word[0]!.toUpperCase() + word.slice(1));
+
 type Query = Record<string, string>;
 type PathOf<Method extends string, Route = keyof Routes> = Route extends `${Method} ${infer Path}`
   ? Path
@@ -95,7 +99,7 @@ export class Api {
     if (response.ok) return response;
     locked.value ||= response.status === 401 && sent === token.peek();
     const { message, kind } = await response.json();
-    throw new ApiError(unindented(message), kind);
+    throw new ApiError(asSentence(unindented(message)), kind);
   }
 }
 

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -114,16 +114,21 @@ class Graph:
         return [fault for _, fault in edge_faults(self.nodes, self.edges)]
 
     def _unreachable(self) -> list[str]:
-        targets = defaultdict(set)
-        for edge in self.edges:
-            targets[edge.source].add(edge.target)
-        reached: set[str] = set()
-        frontier = [START]
-        while frontier:
-            found = targets[frontier.pop()] - reached
-            reached |= found
-            frontier.extend(found)
-        return [f"no path from START reaches {name!r}" for name in self.nodes if name not in reached]
+        return [fault for _, fault in unreachable(self.nodes, self.edges)]
+
+
+def unreachable(nodes: Iterable[str], edges: Iterable[Edge]) -> Iterator[tuple[str, str]]:
+    """Yield each node that no path from START reaches, with that fault in words."""
+    targets = defaultdict(set)
+    for edge in edges:
+        targets[edge.source].add(edge.target)
+    reached: set[str] = set()
+    frontier = [START]
+    while frontier:
+        found = targets[frontier.pop()] - reached
+        reached |= found
+        frontier.extend(found)
+    yield from ((name, f"no path from START reaches {name!r}") for name in nodes if name not in reached)
 
 
 def edge_faults(nodes: Mapping[str, Any], edges: Sequence[object]) -> Iterator[tuple[int, str]]:

@@ -82,9 +82,10 @@ class ParsedModule(ModuleLookup):
                     details.facts["Target"] = shown(self.value(target))
             elif isinstance(node, ast.Call) and self.callee(node) == "from_openapi":
                 details.facts["Transport"] = "OpenAPI"
-                for label, keyword in {"Target": "base_url", "Operations": "tools"}.items():
-                    if given := self.argument(node, keyword):
-                        details.facts[label] = shown(self.value(given))
+                if target := self.argument(node, "base_url"):
+                    details.facts["Target"] = shown(self.value(target))
+                if isinstance(picked := self.argument(node, "tools"), ast.List):
+                    details.facts["Operations"] = _safe_to_show(", ".join(map(shown, picked.elts)))
         return details
 
     def _function(self, function: Function) -> CapabilityDetails:

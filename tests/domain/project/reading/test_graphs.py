@@ -31,6 +31,8 @@ def faults(folder, files):
         ({"edge": '*[Edge("pay", name) for name in ["manager"]]'}, []),
         ({"edge": 'Edge("manager", "payy")'}, [(9, "names no node 'payy'")]),
         ({"edge": 'Edge("manager", target="pay", route=1)'}, [(9, "is repeated")]),
+        ({"more": '"lost": print'}, [(5, "no path from START reaches 'lost'")]),
+        ({"more": '"late": print', "edge": '*[Edge("pay", name) for name in MORE]'}, []),
         ({"tool": "aks"}, [(5, "no tool or subagent is named 'aks'")]),
     ],
 )
@@ -39,6 +41,23 @@ def test_check_finds_the_faults_that_a_graphs_source_shows(tmp_path, written, ex
 
     assert [line for _, line, _ in found] == [line for line, _ in expected]
     assert all(words in cause for (_, _, cause), (_, words) in zip(found, expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("node", "warned"),
+    [("steps.pay", True), ("lambda value: value", True), ("steps.clerk", False), ("make()", False)],
+)
+def test_a_tool_that_no_node_could_use_is_warned_of(tmp_path, node, warned):
+    graph = "from harnest.lib import steps\n" + GRAPH.format(tool="ask", more="", edge="")
+    files = {
+        "agent.py": graph.replace('"pay": print', f'"pay": {node}'),
+        "lib/steps.py": "from harnest.agent import Agent\ndef pay(value): ...\nclerk = Agent(name='clerk')\n",
+        "tools/ask.py": TOOL,
+        "tools/spare.py": TOOL.replace("ask", "spare"),
+    }
+    found = ToolContainer().projects().check(write_project(tmp_path, files=files)).diagnostics
+
+    assert [(each.severity, "tools/spare.py" in each.cause) for each in found] == [("warning", True)] * warned
 
 
 @pytest.mark.parametrize("name", ["user", "flow"])

@@ -115,7 +115,8 @@ function categoryCard(
   if (!found.length && !cards.length) return undefined;
 
   const openAtFirst =
-    ofRoot && (kind === "subagent" ? all.length <= 4 : ["tool", "skill", "knowledge", "mcp"].includes(kind));
+    ofRoot &&
+    (kind === "subagent" ? all.length <= 4 : ["tool", "skill", "knowledge", "memory", "mcp"].includes(kind));
   const open = Boolean(options.query.trim()) || (options.expanded[id] ?? openAtFirst);
   const rows = open ? found.filter((each) => !cards.some((card) => card.id === each.id)) : [];
   const height = HEADER + (rows.length ? Math.min(rows.length, VISIBLE_ROWS) * ROW + 10 : 0);
@@ -142,7 +143,7 @@ const flows = new WeakMap<GraphDiagram, FlowLayout>();
 function layOutFlow(flow: GraphDiagram): FlowLayout {
   const known = flows.get(flow);
   if (known) return known;
-  const graph = new Graph().setGraph({ nodesep: 18, ranksep: 34, marginx: 20, marginy: 20 });
+  const graph = new Graph().setGraph({ nodesep: 18, ranksep: 42, marginx: 20, marginy: 20 });
   // By position, so that no name can mean something to the library.
   const keys = new Map(flow.steps.map((step, index) => [step.name, `step${index}`]));
   const ends = (link: GraphDiagram["links"][number]) =>

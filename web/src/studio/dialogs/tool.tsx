@@ -128,6 +128,7 @@ function Trial({ tool, submit }: { tool: AgentTool; submit: Submit }) {
         aria-label="Outcome"
         aria-busy={chat.running.value}
       >
+        {turn && <h3 class="eyebrow">Call</h3>}
         {turn && <TurnView key={index} chat={chat} turn={turn} index={index} isLast />}
         {trace && <LoadedTrace summary={trace} />}
       </div>

@@ -172,7 +172,7 @@ class ProjectReader:
             if (module := tree.modules.get(agent.path)) and "Graph" in bindings(module):
                 from harnest.domain.project.reading.graphs import graph_faults
 
-                tree.faults.extend(graph_faults(module, agent))
+                tree.faults.extend(graph_faults(module, agent, tree.modules))
             folder = layout.join(agent.path.rpartition("/")[0], "evals")
             if agent.instructions and tree.discoverable(folder):
                 from harnest.domain.formats.evals.folder import read_evals

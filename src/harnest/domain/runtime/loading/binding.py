@@ -57,9 +57,10 @@ class Binder:
             needed = "Agent.advanced(...)" if mode == "advanced" else "an Agent or a Graph"
             repair = "Change it, or change spec.framework.mode in config.yaml."
             raise fault(file, f"in {mode} mode, {folder.plan.name} must be {needed}", repair)
-        if isinstance(declared, Graph):
+        component = self._part(declared, folder, (), ())
+        if isinstance(declared, Graph):  # Last, as a mistyped node leaves its tool unused too.
             _refuse_unused(folder)
-        return self._part(declared, folder, (), ())
+        return component
 
     def without_folder(self, root: AgentPlan, declared: Agent, above: Names) -> BoundAgent:
         """Bind an agent that has only what its own arguments give it."""
