@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "reference" / "performance.md"
 CHART = HERE.parent / "docs" / "images" / "performance.svg"
 NAMES = (
+    "fastest_peers",
     "serving",
     "commands",
     "evals",
@@ -26,6 +27,7 @@ NAMES = (
     "protocols",
     "connectors",
     "large_project",
+    "everyday",
     "studio",
     "playground",
     "providers",
@@ -35,7 +37,7 @@ NAMES = (
     "knowledge",
     "tasks",
 )
-CHARTED = NAMES[:4]
+CHARTED = NAMES[:5]
 
 
 def results(name: str) -> list[Row]:
