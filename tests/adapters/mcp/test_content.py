@@ -1,10 +1,12 @@
 """Resources, prompts and a client's lifecycle, against a server on the official SDK."""
 
 import asyncio
+import sys
 
-from support.mcp_server import HttpServer
+from support.mcp_server import SCRIPT, HttpServer
 from support.model_server import ModelServer, call
 from support.projects import NOTES, Chat, write_project
+from support.served import Served
 
 CLIENT = """
     import httpx
@@ -68,3 +70,21 @@ def test_a_model_and_a_tool_read_what_is_allowed_through_the_authors_client(tmp_
     assert found == ["yes", "1", ["whereabouts"], "Review bees"]
     assert "not among the resources" in forbidden and "max_content_bytes" in large
     assert NOTES[1:] == ["close"]
+
+
+def test_a_server_connects_its_clients_before_it_answers(tmp_path):
+    client = f"""
+        from pathlib import Path
+        from harnest.mcp import MCPClient, MCPClientLifecycle
+
+        class Slow(MCPClientLifecycle):
+            async def start(self, context):
+                await __import__("asyncio").sleep(0.3)
+                Path({str(tmp_path / "connected")!r}).touch()
+
+        def client():
+            return MCPClient.stdio({sys.executable!r}, "-P", {SCRIPT!r}, lifecycle=Slow())
+    """
+    root = write_project(tmp_path / "agent", "langgraph", {"mcp/shop.py": client})
+    with ModelServer() as model, Served(root, model):
+        assert (tmp_path / "connected").exists()

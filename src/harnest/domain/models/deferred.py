@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
 from harnest.domain.models.declarations import LiteLLMModel
-from harnest.domain.models.ports import Model, Models
+from harnest.domain.models.ports import Model, Models, WrapsNativeModels
 
 
 class OpenedModels:
@@ -22,10 +22,16 @@ class OpenedModels:
         if self._outer and (id(declared) in self._outer._opened or not isinstance(declared, LiteLLMModel)):
             return self._outer.model(declared, native)
         if id(declared) not in self._opened:
-            model = self._models.open(declared) or (native(declared) if native else None)
-            assert model is not None
-            self._opened[id(declared)] = declared, model
+            self._opened[id(declared)] = declared, self._open(declared, native)
         return self._opened[id(declared)][1]
+
+    def _open(self, declared: object, native: Callable[[object], Model] | None) -> Model:
+        is_native = not isinstance(declared, LiteLLMModel | Model)
+        if native and is_native and isinstance(self._models, WrapsNativeModels):
+            return self._models.open_native(declared, lambda: native(declared))
+        model = self._models.open(declared) or (native(declared) if native else None)
+        assert model is not None
+        return model
 
     def name_of(self, declared_name: str) -> str:
         """Return the name of the open model that was declared so, or else the name as it is."""

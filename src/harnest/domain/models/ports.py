@@ -42,6 +42,13 @@ class Models(Protocol):
         """None for a framework's own model object or name, which Harnest leaves to that framework."""
 
 
+@runtime_checkable
+class WrapsNativeModels(Protocol):
+    """`Models` that also stand before the framework's own model of a managed agent."""
+
+    def open_native(self, declared: object, open: Callable[[], Model]) -> Model: ...
+
+
 class Prices(Protocol):
     """What models charge. A price that is not known leaves a reply's cost as None."""
 

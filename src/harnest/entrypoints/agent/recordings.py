@@ -9,8 +9,5 @@ def use_tapes(container: AgentContainer, mode: RecordingMode) -> Tapes:
     """Put every model call on tape. Call it before anything opens a model."""
     tapes = Tapes(container.files(), container.root(), mode)
     models = TapedModels(container.models(), tapes, container.environment())
-    application = container.application()
-    for agent in application.agents.values():
-        models.require_interceptable(agent.declared.model)
     container.models.override(models)
     return tapes

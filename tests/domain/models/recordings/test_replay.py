@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from harnest.domain.common.errors import HarnestError
 from support.evals import AGENT, case, counting, evaluate, obedient, stockroom, turn, write_evals
 from support.model_server import KEY, Failure, ModelServer
 from support.projects import write_project
@@ -187,11 +186,23 @@ def test_any_case_id_gets_a_file_of_its_own_inside_the_folder(tmp_path):
     assert replay(root).code == 0
 
 
-def test_a_managed_agent_with_a_frameworks_own_model_is_refused(tmp_path):
-    agent = 'from harnest.agent import Agent\nroot_agent = Agent(name="clerk", model="gemini-2.5-flash")\n'
-    root = stockroom(tmp_path, case("c", counting()), framework="adk", files={"agent.py": agent})
-    with pytest.raises(HarnestError, match=r"--replay cannot intercept the model 'gemini-2\.5-flash'"):
-        replay(root)
+def test_a_managed_agent_with_a_frameworks_own_model_replays_without_opening_it(tmp_path):
+    agent = """
+        from langchain_core.language_models import GenericFakeChatModel
+        from harnest.agent import Agent
+        from harnest.model import ModelConnector
+
+        class Own(ModelConnector):
+            def build(self):
+                return GenericFakeChatModel(messages=iter(["Good day"]))
+
+        root_agent = Agent(name="clerk", model=Own())
+    """
+    root = write_project(tmp_path, "langgraph", {"agent.py": agent})
+    write_evals(root, case("c", turn("Hi", "Good day")))
+    assert record(root).code == 0
+    write_project(root, "langgraph", {"agent.py": agent.replace("return Generic", "raise Generic")})
+    assert replay(root).statuses == {"c": "passed"}
 
 
 NATIVE = {

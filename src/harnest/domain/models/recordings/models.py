@@ -1,7 +1,7 @@
 """Record and replay, as a decorator of the `Models` port."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.models.declarations import LiteLLMModel
@@ -16,8 +16,7 @@ from harnest.domain.models.scripted import ScriptedModel
 
 def cannot_intercept(tapes: Tapes, what: str) -> HarnestError:
     return HarnestError(
-        f"--{tapes.mode} cannot intercept {what}.\n"
-        "  Use a LiteLLMModel or one of Harnest's Models. Give a native agent LiteLLMModel(...).build()."
+        f"--{tapes.mode} cannot intercept {what}.\n  Give a native agent LiteLLMModel(...).build()."
     )
 
 
@@ -27,14 +26,20 @@ class TapedModels:
         self._tapes = tapes
         self._environment = environment
 
-    def require_interceptable(self, declared: object) -> LiteLLMModel | Model:
-        if isinstance(declared, LiteLLMModel | Model):
-            return declared
-        name = repr(declared) if isinstance(declared, str) else type(declared).__name__
-        raise cannot_intercept(self._tapes, f"the model {name}, which the framework calls itself")
+    def open_native(self, declared: object, open: Callable[[], Model]) -> Model:
+        names = (declared, getattr(declared, "model_name", None), getattr(declared, "model", None))
+        name = next(
+            (each for each in names if isinstance(each, str) and each.strip()), type(declared).__name__
+        )
+        named = LiteLLMModel(name)  # Only its name is read.
+        transcriber = Transcriber(named, self._environment)
+        if self._tapes.mode == "replay":
+            return ReplayedModel(named, self._tapes, transcriber)
+        return RecordedModel(open(), self._tapes, transcriber)
 
     def open(self, declared: object) -> Model:
-        declared = self.require_interceptable(declared)
+        if not isinstance(declared, LiteLLMModel | Model):
+            raise cannot_intercept(self._tapes, f"the model {declared!r}, which the framework calls itself")
         if isinstance(declared, LiteLLMModel) and declared.overrides_complete and isinstance(declared, Model):
             return declared  # The calls that it passes on are recorded.
         transcriber = Transcriber(declared, self._environment)
