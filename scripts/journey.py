@@ -16,7 +16,8 @@ from pathlib import Path
 
 HARNEST = [sys.executable, "-m", "harnest"]
 MESSAGE = "Grüße 世界"
-"""A new project's stand-in model repeats it, so the answer shows whether text survived the trip."""
+ANSWER = "Words in your message: 2."
+"""What a new project's stand-in model says, once it has called a tool."""
 SECONDS = 600
 
 
@@ -29,8 +30,8 @@ def run(*command: str | Path) -> str:
 
 
 def expect_answer(text: str) -> None:
-    if MESSAGE not in text:
-        sys.exit(f"The answer does not repeat the message: {text!a}")
+    if ANSWER not in text:
+        sys.exit(f"Expected {ANSWER!r} in {text!a}")
 
 
 def listens(port: int) -> bool:
