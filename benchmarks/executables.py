@@ -1,8 +1,9 @@
-"""Executables beside PyInstaller and pex: building one, and launching it for one turn.
+"""Executables beside PyInstaller and pex, and images: building one, and launching it for one turn.
 
-The peers package the same agent written for plain ADK. The last row runs Harnest's own artifact from
+The peers package the same agent written for plain ADK. "A plain venv" runs Harnest's own artifact from
 its virtual environment, so it shows what the launcher alone costs. That depends on the Go that built it:
 from 1.21 on, SHA-256 uses the processor's hash instructions. Every package is already downloaded.
+The image is unpacked beforehand, as after a pull, and runs under bubblewrap.
 """
 
 import argparse
@@ -11,11 +12,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 from agents import NAME, QUESTION, model_variables, peer_environment, write_adk_peer, write_agent
 from measure import WORKSPACE, Row, medians, report, seconds
 from model_server import ANSWER, model_server
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.images import Container
 
 FOLDER = WORKSPACE / "executables"
 HARNEST = [sys.executable, "-m", "harnest"]
@@ -39,6 +44,7 @@ async def main():
 
 asyncio.run(main())
 """
+OUTPUTS = {"executable": FOLDER / "harnest", "image": FOLDER / "image.tar"}
 EDITS = itertools.count()
 
 
@@ -49,6 +55,11 @@ def edit(path: Path) -> None:
 def emptied(folder: Path) -> str:
     shutil.rmtree(folder, ignore_errors=True)
     return str(folder)
+
+
+def blobs(image: Path) -> set[tuple[str, int]]:
+    with tarfile.open(image) as archive:
+        return {(member.name, member.size) for member in archive if member.name.startswith("blobs/")}
 
 
 class Builds:
@@ -64,13 +75,19 @@ class Builds:
         self.harnest(first=True)
         self.pex()
 
-    def harnest(self, *, first: bool) -> float:
+    def harnest(self, form: str = "executable", *, first: bool, **variables: str) -> float:
         if first:
             emptied(self.project / ".harnest/environments/executable")
         edit(self.project / "agent.py")
         return seconds(
-            [*HARNEST, "compile", self.project, "--format", "executable", "-o", FOLDER / "harnest"]
+            [*HARNEST, "compile", self.project, "--format", form, "-o", OUTPUTS[form]], **variables
         )
+
+    def kilobytes_changed(self) -> float:
+        """What a registry lacks after an edit: the new layers, configuration and manifest."""
+        before = blobs(OUTPUTS["image"])
+        self.harnest("image", first=False)
+        return sum(size for _, size in blobs(OUTPUTS["image"]) - before) / 1000
 
     def pyinstaller(self, *, first: bool) -> float:
         work = FOLDER / "pyinstaller-work"
@@ -107,18 +124,31 @@ def build_rows(rounds: int) -> list[Row]:
         {
             "first": lambda: builds.harnest(first=True),
             "PyInstaller first": lambda: builds.pyinstaller(first=True),
-            "again": lambda: builds.harnest(first=False),
             "PyInstaller": lambda: builds.pyinstaller(first=False),
-            "pex": builds.pex,
+            "image first": lambda: builds.harnest("image", first=True),
         },
         rounds,
+    )
+    builds.harnest(first=False)  # The image's first build threw away the executable's compressed runtime.
+    quick = medians(
+        {
+            "again": lambda: builds.harnest(first=False),
+            "cold": lambda: builds.harnest(first=False, HARNEST_WARM_SECONDS="0"),
+            "image": lambda: builds.harnest("image", first=False),
+            "pex": builds.pex,
+        },
+        5,
     )
     return [
         row(
             "Executable: first build", times["first"], "PyInstaller --onefile", times["PyInstaller first"], 3
         ),
-        row("Executable: rebuild after an edit", times["again"], "PyInstaller", times["PyInstaller"], 15),
-        row("Executable: rebuild after an edit", times["again"], "pex", times["pex"], 5),
+        row("Executable: rebuild after an edit", quick["again"], "PyInstaller", times["PyInstaller"], 15),
+        row("Executable: rebuild after an edit", quick["again"], "pex", quick["pex"], 5),
+        row("Executable: the same with no warm process", quick["cold"], "pex", quick["pex"], None),
+        Row(work="Image: first build", unit="s", ours=times["image first"]),
+        Row(work="Image: rebuild after an edit", unit="s", ours=quick["image"]),
+        Row(work="Image: changed by an edit", unit="kB", ours=builds.kilobytes_changed()),
     ]
 
 
@@ -134,6 +164,8 @@ def launch_rows(rounds: int) -> list[Row]:
     with model_server() as url:
         variables = model_variables(url) | {name: str(folder) for name, folder in caches.items()}
         variables["HARNEST_STATE_DIR"] = str(FOLDER / "state")
+        container = Container(OUTPUTS["image"], f"{NAME}:latest", Path(emptied(FOLDER / "container")))
+        commands["image"] = container.command("harnest-agent", "run", QUESTION, **model_variables(url))
         for name, command in commands.items():
             done = subprocess.run(command, env=variables, capture_output=True, text=True)
             assert ANSWER in done.stdout, f"{name} did not answer:\n{done.stdout}{done.stderr}"
@@ -151,17 +183,18 @@ def launch_rows(rounds: int) -> list[Row]:
             },
             rounds,
         )
-        names = ("harnest", "PyInstaller", "venv")
+        names = ("harnest", "PyInstaller", "venv", "image")
         later = medians({name: lambda name=name: launch(name) for name in names}, rounds)
     work = "Executable: later launch, every file hashed"
     return [
         row("Executable: first launch", first["harnest"], "pex --venv", first["pex"], 2),
         row(work, later["harnest"], "PyInstaller --onefile", later["PyInstaller"], 1.4),
         row(work, later["harnest"], "a plain venv", later["venv"], 1 / 1.25),
+        row("Image: start to first answer", later["image"], "a plain venv", later["venv"], None),
     ]
 
 
-def row(work: str, ours: float, peer: str, theirs: float, target: float) -> Row:
+def row(work: str, ours: float, peer: str, theirs: float, target: float | None) -> Row:
     return Row(work=work, unit="s", ours=ours, peer=peer, theirs=theirs, target=target)
 
 
@@ -175,7 +208,7 @@ def main() -> None:
     rows = build_rows(options.rounds) if options.rounds else []
     rows += launch_rows(options.launch_rounds) if options.launch_rounds else []
     report("executables", rows)
-    for name in ("harnest", "pyinstaller", "pex"):
+    for name in ("harnest", "image.tar", "pyinstaller", "pex"):
         print(f"{name}: {(FOLDER / name).stat().st_size / 1e6:.0f} MB")
     print("launcher:", re.findall(rb"go1\.\d+\.\d+", (FOLDER / "harnest").read_bytes())[0].decode())
 

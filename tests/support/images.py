@@ -1,6 +1,7 @@
 """Images as other people's tools see them: unpacked by umoci, run by bubblewrap, checked against schemas."""
 
 import json
+import shutil
 import subprocess
 import tarfile
 
@@ -61,4 +62,4 @@ class Container:
         options += ["--dev", "/dev", "--chdir", settings["WorkingDir"], "--die-with-parent", "--clearenv"]
         for pair in (dict(each.split("=", 1) for each in settings["Env"]) | variables).items():
             options += ["--setenv", *pair]
-        return ["bwrap", *map(str, options), *arguments]
+        return [shutil.which("bwrap"), *map(str, options), *arguments]

@@ -74,8 +74,17 @@ class _Body:
 
     def append_section(self, section: Section, archive: Path) -> Section:
         offset = self._out.tell()
-        self.append(_chunks(archive))
+        with ThreadPoolExecutor(1) as thread:  # The checksum takes as long as the copy.
+            checksum = thread.submit(_checksum, archive, self.checksum)
+            self._out.writelines(_chunks(archive))
+        self.checksum = checksum.result()
         return Section(digest=section.digest, offset=offset, size=self._out.tell() - offset)
+
+
+def _checksum(path: Path, checksum: int) -> int:
+    for chunk in _chunks(path):
+        checksum = zlib.crc32(chunk, checksum)
+    return checksum
 
 
 def _frame(content: bytes) -> bytes:

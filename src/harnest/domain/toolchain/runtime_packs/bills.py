@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from pydantic_core import to_json
+
 from harnest.domain.common.files import Files
 from harnest.domain.common.release import VERSION
-from harnest.domain.toolchain.artifacts.manifest import as_json
 from harnest.domain.toolchain.environments.locks import entries, name_of
 from harnest.domain.toolchain.runtime_packs.bundles import Bundle
 from harnest.domain.toolchain.runtime_packs.formats import LOCK_FILE
@@ -45,9 +46,10 @@ def write_descriptions(
     """
     lock = files.read(bundle.pack.folder / LOCK_FILE).decode()
     kind = "container" if report.kind == "image" else "application"
-    files.write(output.with_name(output.name + BILL_SUFFIX), as_json(_bill(kind, bundle, lock, others)))
-    files.write(path := output.with_name(output.name + REPORT_SUFFIX), as_json(report))
-    return path
+    for suffix, document in ((BILL_SUFFIX, _bill(kind, bundle, lock, others)), (REPORT_SUFFIX, report)):
+        # Not the json module, which would take a fifth of a rebuild to indent these.
+        files.write(output.with_name(output.name + suffix), to_json(document, indent=2) + b"\n")
+    return output.with_name(output.name + REPORT_SUFFIX)
 
 
 def launcher_component(launcher: bytes) -> Component:

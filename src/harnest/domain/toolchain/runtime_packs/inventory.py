@@ -13,7 +13,7 @@ from harnest.domain.common.errors import HarnestError
 
 HEADING = "harnest-inventory 1"
 _LINE = re.compile(r"([0-9a-f]{64}) ([0-9]{1,18}) ([fx]) (.+)")
-_LEAVES_THE_TREE = re.compile(r"[\x00-\x1f\\\ud800-\udfff]|(^|/)\.{0,2}(/|$)")
+_BAD_CHARACTER = re.compile(r"[\x00-\x1f\\\ud800-\udfff]")
 # Windows reads these as a drive, a stream, a device or another file's name.
 _SPECIAL_ON_WINDOWS = re.compile(r":|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(/|$)", re.IGNORECASE)
 
@@ -50,9 +50,10 @@ class Inventory:
         self.by_path = {file.path: file for file in self.files}
         if len(self.by_path) < len(self.files):
             raise InvalidInventory("a path is listed twice")
-        for path in self.by_path:
-            if _LEAVES_THE_TREE.search(path) or (windows and _SPECIAL_ON_WINDOWS.search(path)):
-                raise InvalidInventory(f"{path!r} is not a name that an executable can hold")
+        # Joined into one path they have the same parts, and are checked several times as fast.
+        if self.by_path and not _is_sound("/".join(self.by_path), windows):
+            path = next(path for path in self.by_path if not _is_sound(path, windows))
+            raise InvalidInventory(f"{path!r} is not a name that an executable can hold")
         for folder in {path.rpartition("/")[0] for path in self.by_path}:
             while folder:
                 if folder in self.by_path:
@@ -84,6 +85,13 @@ class Inventory:
         for file in self.files:
             first.setdefault(file.object_name, file)
         return tuple(first.values())
+
+
+def _is_sound(path: str, windows: bool) -> bool:
+    leaves_the_tree = any(part in f"/{path}/" for part in ("//", "/./", "/../"))
+    return not (
+        leaves_the_tree or _BAD_CHARACTER.search(path) or (windows and _SPECIAL_ON_WINDOWS.search(path))
+    )
 
 
 def _parse_line(line: str) -> StoredFile:
