@@ -5,6 +5,7 @@ Every start is timed from launching the process to the end of its first turn, wh
 
 import http.client
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,11 +17,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agents import NAME, QUESTION, TOOL, model_variables, peer_environment, write_adk_peer, write_agent
-from measure import ENVIRONMENT, WORKSPACE, Row, medians, report, seconds
+from measure import ENVIRONMENT, NO_WARM_PROCESS, WORKSPACE, Row, medians, report, seconds
 from model_server import ANSWER, model_server
 
 HARNEST, UV = (Path(sys.executable).with_name(name) for name in ("harnest", "uv"))
 POLL_SECONDS = 0.01
+UNIT_TEST = {
+    "tests/unit/test_tools.py": 'def test_the_tool_is_there(tools):\n    assert "lookup_order" in tools\n'
+}
 Ask = Callable[[int], str]
 
 
@@ -85,10 +89,53 @@ def run_adk(adk: Path, peer: Path, variables: dict[str, str]) -> float:
     return seconds([adk, "run", peer / NAME, QUESTION], **variables)
 
 
+def first_run(project: Path, variables: dict[str, str]) -> float:
+    """Of a copy that has the project's locks, and no environment yet."""
+    with TemporaryDirectory(dir=project.parent) as scratch:
+        copy = shutil.copytree(project, Path(scratch, "copy"), ignore=shutil.ignore_patterns(".harnest"))
+        return seconds([HARNEST, "run", copy, QUESTION], **variables)
+
+
+def inner_loop(
+    project: Path, other: Path, adk_run: Callable[[], float], variables: dict[str, str]
+) -> Iterator[Row]:
+    def command(*arguments: str | Path, **more: str) -> Callable[[], float]:
+        return lambda: seconds([HARNEST, *arguments], **variables, **more)
+
+    repeated = {
+        "A repeated harnest run": command("run", project, QUESTION),
+        "A repeated harnest run on LangGraph": command("run", other, QUESTION),
+        "A repeated harnest test": command("test", project),
+    }
+    for once in repeated.values():
+        once()
+    times = medians(repeated | {"adk run": adk_run}, 9)
+    for work in repeated:
+        yield Row(work=work, unit="s", ours=times[work], peer="adk run", theirs=times["adk run"], target=5)
+
+    # A first run has no warm process to use, so neither has the run beside it.
+    times = medians(
+        {
+            "first": lambda: first_run(project, variables | NO_WARM_PROCESS),
+            "later": command("run", project, QUESTION, **NO_WARM_PROCESS),
+        }
+    )
+    yield Row(
+        work="First run of a second project with the same lock",
+        unit="s",
+        ours=times["first"],
+        peer="a later run, with no warm process",
+        theirs=times["later"],
+        target=0.5,
+    )
+
+
 def rows(variables: dict[str, str]) -> Iterator[Row]:
     adk = peer_environment("adk") / "adk"
     peer = write_adk_peer(WORKSPACE / "commands/peer")
-    project, other = (write_agent(WORKSPACE / "commands" / name, name) for name in ("adk", "langgraph"))
+    project, other = (
+        write_agent(WORKSPACE / "commands" / name, name, UNIT_TEST) for name in ("adk", "langgraph")
+    )
     for root in (project, other):
         seconds([HARNEST, "compile", root, "--output", root / ".harnest/build"])
     launcher = project / ".harnest/build/harnest-agent"
@@ -113,6 +160,8 @@ def rows(variables: dict[str, str]) -> Iterator[Row]:
     ours = times.pop("ours")
     for name, theirs in times.items():
         yield Row(work="env sync with nothing to do", unit="s", ours=ours, peer=name, theirs=theirs, target=1)
+
+    yield from inner_loop(project, other, lambda: run_adk(adk, peer, variables), variables)
 
     api_server = [adk, "api_server", "--no-reload", "--auto_create_session", "--no_use_local_storage", peer]
     edits = count()

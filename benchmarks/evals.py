@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from agents import NAME, QUESTION, model_variables, peer_environment, write_adk_peer, write_agent
-from measure import ENVIRONMENT, Row, medians, report, seconds
+from measure import ENVIRONMENT, NO_WARM_PROCESS, Row, medians, report, seconds
 from model_server import ANSWER, ARGUMENTS, model_server
 
-TARGETS = {20: 4, 200: 3}
+TARGETS = {20: 4, 200: 5}
 LARGE = 2000
 ROUNDS = 3
 SET = "evals/orders.evalset.json"
@@ -32,7 +32,7 @@ def eval_set(count: int) -> str:
 
 def ours(folder: Path, count: int, framework: str = "adk") -> list:
     project = write_agent(folder / f"{framework}-{count}", framework, {SET: eval_set(count)})
-    return [sys.executable, "-m", "harnest", "--python", sys.executable, "test", project, "--evals"]
+    return [sys.executable, "-m", "harnest", "test", project, "--evals"]
 
 
 def theirs(folder: Path, count: int) -> list:
@@ -41,7 +41,9 @@ def theirs(folder: Path, count: int) -> list:
 
 
 def megabytes(command: list, count: int, variables: dict[str, str]) -> float:
-    """The sum of each process's peak. It also checks that every case passed."""
+    """The sum of each process's peak, with no warm process. It also checks that every case passed."""
+    seconds(command, **variables)  # A first run installs the project's environment.
+    variables = variables | NO_WARM_PROCESS
     peaks: dict[int, int] = {}
 
     def look(pid: int) -> None:
@@ -82,6 +84,8 @@ def main() -> None:
                     )
 
         sizes = {count: ours(folder, count) for count in (1, LARGE // 10, LARGE)}
+        for command in sizes.values():
+            seconds(command, **variables)
         times = medians({count: partial(seconds, each, **variables) for count, each in sizes.items()}, ROUNDS)
         rows.append(Row(work=f"{LARGE} cases on adk", unit="s", ours=times[LARGE]))
         rows.append(

@@ -16,6 +16,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
+NO_WARM_PROCESS = {"HARNEST_WARM_SECONDS": "0"}
 WORKSPACE = Path(
     os.environ.get("HARNEST_BENCHMARK_DIR", Path(__file__).parents[1] / ".harnest" / "benchmarks")
 )

@@ -14,14 +14,20 @@ The processor time that each saves, from `benchmarks/startup_tricks.py` (medians
 """
 
 import atexit
+import builtins
 import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
+
+_OAUTH = {
+    "authlib.integrations.requests_client": ("OAuth2Session",),
+    "authlib.oauth2.rfc6749": ("OAuth2Token",),
+}
 
 
 def import_injector() -> None:
@@ -41,7 +47,7 @@ def deferred_imports() -> Iterator[None]:
         defaults["defer_build"] = True
     try:
         # httpx loads rich for a command line of its own, if it can.
-        with _hidden("rich"), _pillow_put_off():
+        with _hidden("rich"), _pillow_put_off(), _oauth_put_off():
             yield
     finally:
         defaults.pop("defer_build", None)
@@ -62,7 +68,7 @@ def freeze_gc() -> None:
 
 def collect_rarely() -> None:
     """Spare a short command most collections, and the last one: its memory goes with the process."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
@@ -105,6 +111,48 @@ def _pillow_put_off() -> Iterator[None]:
     finally:
         for name in stand_ins:
             del sys.modules[name]
+
+
+@contextmanager
+def _oauth_put_off() -> Iterator[None]:
+    """ADK imports two classes for tools that log in, and with them Authlib, requests and cryptography.
+
+    Exactly those import statements get a class that is imported when it is first used.
+    """
+    usual = builtins.__import__
+
+    def importing(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if name in _OAUTH and fromlist == _OAUTH[name] and globals["__name__"].startswith("google.adk."):
+            return SimpleNamespace(**{each: _LaterClass(name, each) for each in fromlist})
+        return usual(name, globals, locals, fromlist, level)
+
+    builtins.__import__ = importing
+    try:
+        yield
+    finally:
+        builtins.__import__ = usual
+
+
+class _LaterClass:
+    def __init__(self, module: str, name: str) -> None:
+        self._real = lambda: getattr(import_module(module), name)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._real()(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real(), name)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._real())
+
+    def __or__(self, other: Any) -> Any:
+        return self._real() | other
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (self._real(),)
 
 
 @contextmanager

@@ -7,6 +7,8 @@ The environment's own interpreter runs this file, so it imports only the standar
 A cache entry is named by the hash of its source and of the interpreter's version. An environment gets a
 copy and never a link, so nothing that is done to one environment's bytecode reaches another's.
 """
+# ruff: noqa: PTH
+# Paths are text here: a `Path` for each file would add a third to the time.
 
 import hashlib
 import marshal
@@ -45,47 +47,60 @@ def _sources(folders: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
 
 def _compile_folder(cache: Path, sources: tuple[str, list[str]]) -> int:
     """Returns how many of the files were not in the cache."""
-    folder, compiled = Path(sources[0]), 0
-    (targets := folder / "__pycache__").mkdir(exist_ok=True)
-    for name in sources[1]:
-        target = targets / f"{name.removesuffix('.py')}.{sys.implementation.cache_tag}.pyc"
+    (folder, names), compiled = sources, 0
+    os.makedirs(f"{folder}/__pycache__", exist_ok=True)
+    for name in names:
+        target = f"{folder}/__pycache__/{name.removesuffix('.py')}.{sys.implementation.cache_tag}.pyc"
         # Packages ship files that are not meant to compile.
         with suppress(OSError, RecursionError, SyntaxError, ValueError):
-            compiled += _compile_file(cache, folder / name, target)
+            compiled += _compile_file(cache, f"{folder}/{name}", target)
     return compiled
 
 
-def _compile_file(cache: Path, path: Path, target: Path) -> bool:
-    status = path.stat()
+def _compile_file(cache: Path, path: str, target: str) -> bool:
+    status = os.stat(path)
     # The header of PEP 552, by which Python itself notices a later edit to the source.
     header = MAGIC_NUMBER + struct.pack("<3L", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32)
-    with suppress(FileNotFoundError):
-        with target.open("rb") as existing:
-            if existing.read(len(header)) == header:
-                return False
-        target.unlink()  # The environment that this one will replace may share the file.
-    source = path.read_bytes()
-    entry = cache / hashlib.sha256(sys.version.encode() + source).hexdigest()
-    cached = _read(entry)
-    target.write_bytes(header + (cached or _compile(source, path.name, entry)))
+    if os.path.exists(target):
+        if _read(target, len(header)) == header:
+            return False
+        os.unlink(target)  # The environment that this one will replace may share the file.
+    source = _read(path)
+    entry = f"{cache}/{hashlib.sha256(sys.version.encode() + source).hexdigest()}"
+    cached = _cached(entry)
+    code = cached or _compile(source, os.path.basename(path), entry)
+    try:
+        _write(target, header + code)
+    except OSError:  # On a full disk, a good header before half the code would break the import.
+        os.unlink(target)
     return not cached
 
 
-def _read(entry: Path) -> bytes | None:
+def _cached(entry: str) -> bytes | None:
     with suppress(OSError):
-        content = entry.read_bytes()
+        content = _read(entry)
         if content[:CHECKSUM_BYTES] == _checksum(code := content[CHECKSUM_BYTES:]):
             os.utime(entry)
             return code
     return None
 
 
-def _compile(source: bytes, name: str, entry: Path) -> bytes:
+def _compile(source: bytes, name: str, entry: str) -> bytes:
     with warnings.catch_warnings(action="ignore"):
         code = marshal.dumps(compile(source, name, "exec", dont_inherit=True))  # An import sets the path.
     with suppress(OSError):
-        entry.write_bytes(_checksum(code) + code)  # One that is read half written fails its checksum.
+        _write(entry, _checksum(code) + code)  # One that is read half written fails its checksum.
     return code
+
+
+def _read(path: str, size: int = -1) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read(size)
+
+
+def _write(path: str, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
 
 
 def _checksum(code: bytes) -> bytes:

@@ -35,7 +35,6 @@ MODULES = {
         "harnest.domain.runtime.loading.build",
         "harnest.domain.runtime.loading.loader",
         "harnest.domain.runtime.running",
-        "harnest.domain.runtime.sub_agent",
     ),
     "server": ("litestar.plugins.pydantic",),
     "tests": ("harnest.entrypoints.agent.test",),

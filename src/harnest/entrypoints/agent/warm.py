@@ -28,7 +28,3 @@ def _load(parts: Sequence[str]) -> None:
     with deferred_imports():
         preload([framework])
     preload(["turns", "tests", *features])
-    if framework == "adk":
-        from harnest.adapters.frameworks.adk.validators import build_validators
-
-        build_validators()

@@ -22,10 +22,11 @@ from harnest.domain.runtime.application.components import BoundAgent, BoundGraph
 from harnest.domain.runtime.application.tools import Tool, function_tool
 from harnest.domain.runtime.turn.frameworks import NativeTarget
 
+build_validators()  # Here, so that a process which forks does it once.
+
 
 class AdkFramework:
     def __init__(self) -> None:
-        build_validators()
         self.extensions_see_requests = False
         self._plugins: list[BasePlugin] = []
         # ADK warns of what a turn does on purpose, like ending a branch, and logs errors that it raises too.
