@@ -141,7 +141,7 @@ def test_every_public_module_is_listed():
 def test_a_public_module_exports_exactly_these_names(name):
     module = import_module(name)
     assert sorted(module.__all__) == EXPORTS[name].split()
-    assert [each for each in module.__all__ if each not in vars(module)] == []
+    assert [each for each in module.__all__ if not hasattr(module, each)] == []
 
 
 @pytest.mark.parametrize("name", sorted(EXPORTS.keys() - {"harnest.model"}))

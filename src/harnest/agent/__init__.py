@@ -8,6 +8,7 @@ from harnest.domain.authoring.client_input import client_input
 from harnest.domain.authoring.hooks import ToolCallRequest
 from harnest.domain.authoring.permissions import AgentRuntimePermissionError, AgentRuntimePrincipal
 from harnest.domain.authoring.tool import ClientToolError, client_tool, tool
+from harnest.domain.common.late_names import imported_on_first_use
 
 if TYPE_CHECKING:
     from harnest.domain.runtime.sub_agent import (
@@ -38,12 +39,5 @@ __all__ = [
 
 AgentDefinition = Agent
 
-if not TYPE_CHECKING:  # A type checker would take any name for one of this module's.
-
-    def __getattr__(name: str) -> object:
-        """Import the names of `SubAgent` on first use, since they bring the whole runtime."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from harnest.domain.runtime import sub_agent
-
-        return getattr(sub_agent, name)
+if not TYPE_CHECKING:  # `SubAgent` brings the whole runtime.
+    __getattr__ = imported_on_first_use(__name__, __all__, source="harnest.domain.runtime.sub_agent")

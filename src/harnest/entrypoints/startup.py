@@ -137,7 +137,7 @@ def _oauth_put_off() -> Iterator[None]:
 
 class _LaterClass:
     def __init__(self, module: str, name: str) -> None:
-        self._real = lambda: getattr(import_module(module), name)
+        self._real: Callable[[], Any] = lambda: getattr(import_module(module), name)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._real()(*arguments, **keywords)

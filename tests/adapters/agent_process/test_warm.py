@@ -162,6 +162,23 @@ def test_imports_that_go_through_every_variable_suit_no_command():
     assert Imports(os.environ.copy, since_ns=2**63).read is None
 
 
+@pytest.mark.parametrize("framework", ["adk", "langgraph"])
+def test_what_is_imported_ahead_exists_starts_no_thread_and_reads_no_everyday_variable(framework):
+    program = """
+import json, sys, threading
+from harnest.adapters.agent_process.warm.imports import Imports
+from harnest.entrypoints.agent import preloading, warm
+parts = [sys.argv[1], "mcp", "task-store"]
+read = Imports(lambda: warm._load(parts), since_ns=0).read
+wanted = {name for part in (*parts, "commands", "turns", "tests") for name in preloading.MODULES[part]}
+print(json.dumps([sorted(read), sorted(wanted - sys.modules.keys()), threading.active_count()]))
+"""
+    read, missing, threads = json.loads(subprocess.check_output([sys.executable, "-c", program, framework]))
+
+    assert (missing, threads) == ([], 1)
+    assert not {"CI", "COLUMNS", "OPENAI_API_KEY", "PATH", "PWD", "TERM", "TMPDIR", "USER"} & set(read)
+
+
 def test_a_bad_setting_is_named(root, monkeypatch):
     monkeypatch.setenv("HARNEST_WARM_SECONDS", "off")
 

@@ -7,8 +7,6 @@ The environment's own interpreter runs this file, so it imports only the standar
 A cache entry is named by the hash of its source and of the interpreter's version. An environment gets a
 copy and never a link, so nothing that is done to one environment's bytecode reaches another's.
 """
-# ruff: noqa: PTH
-# Paths are text here: a `Path` for each file would add a third to the time.
 
 import hashlib
 import marshal

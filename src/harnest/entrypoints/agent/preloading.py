@@ -39,6 +39,8 @@ MODULES = {
     "server": ("litestar.plugins.pydantic",),
     "tests": ("harnest.entrypoints.agent.test",),
     "mcp": ("harnest.adapters.mcp.link",),
+    # For a warm process, which cannot have the rest of "tasks": importing DBOS reads every variable.
+    "task-store": ("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "sqlalchemy.orm"),
     "tasks": ("harnest.adapters.queues.dbos",),
 }
 

@@ -33,7 +33,7 @@ class AgentCommand(BaseModel):
         if not self.is_repeated:
             return ()
         has_clients = plan.plugin_servers or any(agent.mcp for agent in plan.root.walk())
-        return (plan.framework, *["mcp"] * bool(has_clients), *["tasks"] * plan.has_tasks)
+        return (plan.framework, *["mcp"] * bool(has_clients), *["task-store"] * plan.has_tasks)
 
 
 class ValidateCommand(AgentCommand):
