@@ -3,10 +3,8 @@
 import asyncio
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
-
-import aiohttp
 
 from harnest.domain.common.errors import RunFailed
 from harnest.domain.common.secrets import Secrets
@@ -15,6 +13,9 @@ from harnest.domain.studio.connections.ports import (
     FusedSignedOut,
     UncertainResult,
 )
+
+if TYPE_CHECKING:
+    import aiohttp
 
 MAX_ANSWER_BYTES = 16 * 1024 * 1024
 # The Engine decides this before it changes anything, although its status is 500.
@@ -36,6 +37,8 @@ async def send_request(
 
     `read` converts the JSON body. `changes` marks a request that changes something at the Engine.
     """
+    import aiohttp  # Here, as Studio's start-up needs none of it.
+
     engine = f"Fused at {urlsplit(url).netloc}"
     unknown = UncertainResult if changes else FusedError
     try:
@@ -57,7 +60,7 @@ async def send_request(
         raise unknown(f"{engine} answered in a form that Studio does not know.") from None
 
 
-async def _body(response: aiohttp.ClientResponse) -> Any:
+async def _body(response: "aiohttp.ClientResponse") -> Any:
     """JSON, or else text."""
     try:
         await response.content.readexactly(MAX_ANSWER_BYTES + 1)

@@ -4,8 +4,6 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 
-import aiohttp
-
 from harnest.domain.common.errors import RunFailed
 from harnest.domain.studio.ports import StreamedReply
 
@@ -18,6 +16,8 @@ class LocalLoopback:
             return int(probe.getsockname()[1])
 
     async def is_healthy(self, url: str) -> bool:
+        import aiohttp  # Here, as Studio's start-up needs none of it.
+
         try:
             async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(total=5)) as response:
                 return response.ok
@@ -25,6 +25,8 @@ class LocalLoopback:
             return False
 
     async def send(self, method: str, url: str, body: str | None) -> StreamedReply:
+        import aiohttp
+
         request = aiohttp.request(
             method,
             url,

@@ -1,35 +1,18 @@
 """Keeping other people's web pages from using a visitor's browser to reach the agent."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
 from litestar.types import ASGIApp
 
 from harnest.domain.formats.server import HttpSettings
+from harnest.entrypoints.origins import untrusted_header
 from harnest.entrypoints.server.replies import json_reply
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 PROBES = ("/healthz", "/readyz")
 ANY_HOST = re.compile(".*")
-
-
-def untrusted_header(
-    headers: Mapping[str, str],
-    hosts: re.Pattern[str],
-    origins: Collection[str] = (),
-    schemes: Collection[str] = ("http", "https"),
-) -> Literal["Host", "Origin"] | None:
-    """Name the header, if any, which shows that a request may come from someone else's web page.
-
-    The Host must match `hosts`. An Origin must be that same host, or one of `origins`.
-    """
-    host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
-    if not hosts.fullmatch(host):
-        return "Host"
-    if origin and origin not in origins and all(origin != f"{scheme}://{host}" for scheme in schemes):
-        return "Origin"
-    return None
 
 
 class BrowserRules:

@@ -11,8 +11,8 @@ from typing import Any
 from litestar import Request, Response
 from litestar.types import ASGIApp, Receive, Scope, Send
 
+from harnest.entrypoints.origins import untrusted_header
 from harnest.entrypoints.pages import SECURITY_HEADERS
-from harnest.entrypoints.server.browsers import untrusted_header
 
 CALLBACK = "/fused/oauth/callback"
 UNTRUSTED = {
