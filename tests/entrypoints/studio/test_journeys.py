@@ -79,6 +79,7 @@ def test_create_add_a_tool_edit_test_preview_and_chat(browser, model, tmp_path):
 
         button(page, "New file").click()
         page.get_by_label("Path").fill("tests/unit/test_shout.py")
+        assert not accessibility_faults(page)
         page.keyboard.press("Enter")
         replace_text(
             page,
@@ -188,6 +189,9 @@ def test_rename_delete_and_restore_a_file(page, client, root):
         assert reason in client.refusal("file/rename", path=path, to=to)
     button(page, "instructions.md").click()
     replace_text(page, "instructions.md", "Unsaved.")
+    button(page, "Close instructions.md").click()
+    assert not accessibility_faults(page)
+    button(page, "Cancel").click()
     button(page, "Rename this file").click()
     page.get_by_label("Path").fill("notes/old.md")
     assert not accessibility_faults(page)
@@ -356,6 +360,9 @@ def test_propose_review_conflict_apply_and_undo(page, model, root):
     expect(
         page.get_by_label("Allow Fused service and operation metadata to be shared with the model")
     ).not_to_be_checked()
+    page.get_by_title("Choose the model").click()
+    assert not accessibility_faults(page)
+    button(page, "Cancel").click()
     page.get_by_role("button", name="Source context").click()
     page.get_by_role("checkbox", name="agent.py").uncheck()
     assert not accessibility_faults(page)
@@ -416,6 +423,7 @@ def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, mode
     with page.context.expect_page() as opened:
         button(page, "Connect Fused").click()
     expect(opened.value.get_by_text("Connected to Fused")).to_be_visible()
+    assert not accessibility_faults(opened.value)
     opened.value.close()
 
     page.get_by_role("button", name="Create MCP with Fused").click()
@@ -432,6 +440,8 @@ def test_sign_in_to_fused_create_apply_and_the_agent_calls_the_server(page, mode
         "Bearer ${HARNEST_MCP_DESK_15236D26_TOKEN}"
     )
     button(page, "Apply connection").click()
+    button(page, "Done").wait_for()
+    assert not accessibility_faults(page)
     button(page, "Done").click()
     expect(button(page, "MCP client desk")).to_be_visible()
 

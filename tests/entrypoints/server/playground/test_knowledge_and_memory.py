@@ -40,6 +40,7 @@ def test_an_answer_shows_its_sources_and_a_memory_can_be_forgotten(tmp_path):
         expect(inspector).to_contain_text("Nothing is remembered")
         say("I prefer coffee.", "I will remember")
         inspector.get_by_role("button", name="Forget everything").click()
+        assert not accessibility_faults(page)
         page.get_by_role("button", name="Delete all memories").click()
         expect(inspector).to_contain_text("Nothing is remembered")
         page.reload()

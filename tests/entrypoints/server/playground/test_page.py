@@ -413,6 +413,7 @@ def test_state_is_edited_and_a_session_deleted(page, server):
     assert server.request(f"/sessions/{address.partition('session=')[2]}")["state"] == {"plan": "gold"}
 
     button(page, "Delete to be deleted").click()
+    assert not accessibility_faults(page)
     button(page, "Delete").click()
     expect(thread(page)).to_be_hidden()
     page.goto(address)
@@ -473,6 +474,7 @@ def test_a_suite_shows_expected_beside_actual_and_links_to_the_trace(page):
     button(page, "Trace").click()
     expect(page.get_by_role("dialog").get_by_role("heading", level=3)).to_contain_text("call note")
     expect(page.get_by_role("dialog").locator("summary")).to_contain_text(["15 tokens", "note", "15 tokens"])
+    assert not accessibility_faults(page)
 
 
 def test_a_saved_conversation_passes_and_does_not_refund_again(page, root):
@@ -499,6 +501,7 @@ def test_a_saved_conversation_passes_and_does_not_refund_again(page, root):
     button(page, "Traces").click()
     button(page, "Export as eval case").click()
     page.get_by_label("The right answer").fill("Refunded.")
+    assert not accessibility_faults(page)
     button(page, "Save case").click()
     expect(page.get_by_text("Saved in evals/regressions.evalset.json")).to_be_visible()
     assert "Refunded." in (root / "evals/regressions.evalset.json").read_text()
