@@ -1,6 +1,7 @@
 """Copies the parts of a Python installation that an agent can use."""
 
 import json
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -30,6 +31,9 @@ LEFT_OUT = shutil.ignore_patterns(
     # These would put libraries under the GPL or a licence like it into the user's executable.
     *("readline.*", "_gdbm.*", "_dbm.*", "nis.*"),
 )
+
+# On Windows, conda keeps what the standard library links to among the libraries of all its other packages.
+CONDA_LIBRARY = re.compile(r"(lib)?(bz2|crypto|expat|ffi|lzma|mpdec|sqlite3|ssl|zlib|zstd)\b")
 
 DESCRIBE = """
 import json, platform, sys, sysconfig
@@ -107,6 +111,9 @@ class PythonCopy:
             for pattern in ("python.exe", "*.dll", "LICENSE*"):
                 for path in source.prefix.glob(pattern):
                     shutil.copyfile(path, self._folder / path.name)
+            for path in source.prefix.glob("Library/bin/*.dll"):
+                if CONDA_LIBRARY.match(path.name):
+                    shutil.copyfile(path, self._folder / "DLLs" / path.name)
             return self._folder / "python.exe"
 
         executable = self._folder / "bin" / "python3"
