@@ -13,10 +13,13 @@ from support.browser import chromium, open_page
 from support.evals import turn
 from support.model_server import ModelServer
 from support.playground import button, say, thread
-from support.served import calling, obedient, project
+from support.served import MARKS, calling, obedient, project
 from support.studio import studio
 
 FILES = {
+    # Outside the project, where writing a mark does not reload the preview.
+    "lib/marks.py": MARKS.replace("parents[1]", "parents[2]"),
+    "../marks.txt": "",
     "tools/ship.py": """
         from typing import Literal
         from harnest.agent import tool
@@ -138,14 +141,19 @@ def test_a_tool_runs_from_a_form_through_validation_hooks_and_approval(page, roo
     for name in ("Run", "Deny"):
         button(page, name).click()
     expect(outcome(page)).to_contain_text("You denied: Ship 2 to 007 ANN?")
-    assert "ship" not in (root / "marks.txt").read_text()
+    assert "ship" not in (root.parent / "marks.txt").read_text()
     button(page, "Retry").click()
     button(page, "Approve").wait_for()
     assert not accessibility_faults(page)
     button(page, "Approve").click()
     expect(outcome(page)).to_contain_text('[ "007 ANN", 2, [ "bolt" ], "fast", false ]')
-    assert (root / "marks.txt").read_text().count("ship") == 1
+    assert (root.parent / "marks.txt").read_text().count("ship") == 1
     assert len(model.requests) == asked
+
+    page.get_by_label("Tool", exact=True).select_option(label="deploy")
+    for name in ("Run", "Approve"):  # This one asks from inside its code.
+        button(page, name).click()
+    expect(outcome(page)).to_contain_text("deployed")
 
 
 def test_the_chat_shows_a_tools_progress_and_takes_an_approval(page, root):
@@ -154,7 +162,7 @@ def test_the_chat_shows_a_tools_progress_and_takes_an_approval(page, root):
     expect(thread(page).get_by_role("progressbar")).to_have_attribute("value", "3")
     expect(thread(page)).to_contain_text('3 of 4file: "<b>a.csv</b>"')
     expect(button(page, "Tool load")).to_have_attribute("data-run", "in_progress")
-    with (root / "marks.txt").open("a") as marks:
+    with (root.parent / "marks.txt").open("a") as marks:
         marks.write("release load\n")
     expect(button(page, "Tool load")).to_have_attribute("data-run", "failed")
 
@@ -163,7 +171,7 @@ def test_the_chat_shows_a_tools_progress_and_takes_an_approval(page, root):
     assert not accessibility_faults(page)
     button(page, "Approve").click()
     expect(button(page, "Tool refund approval")).to_have_attribute("data-run", "completed")
-    assert "refund FLO" in (root / "marks.txt").read_text()
+    assert "refund FLO" in (root.parent / "marks.txt").read_text()
     page.get_by_role("button", name=re.compile("^Trace")).last.click()
     expect(page.get_by_role("dialog")).to_contain_text("refund")
     assert not accessibility_faults(page)
