@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import random
 import re
 import shutil
 import sys
@@ -48,8 +49,11 @@ def test_skopeo_reads_an_image_both_as_oci_and_as_docker_load_does(bench):
 
 def test_an_image_is_the_same_from_any_folder_and_an_edit_changes_only_its_last_layer(bench):
     sales = bench.agent("sales", "top", files={f"lib/{'é' * 90}.txt": "A name too long for plain tar."})
-    pack = bench.pack(sales).folder
-    elsewhere = shutil.copytree(sales, bench.folder / "else/where", copy_function=shutil.copyfile)
+    (sales / "knowledge/house").mkdir(parents=True)
+    (sales / "knowledge/house/KNOWLEDGE.md").write_text("---\ndescription: The house.\n---\n")
+    (sales / "knowledge/house/guide.md").write_text(random.Random(1).randbytes(50_000).hex(" ", 4))
+    pack = bench.pack(bench.lock(sales)).folder
+    elsewhere = shutil.copytree(sales, bench.folder / "else/where", ignore=shutil.ignore_patterns(".harnest"))
     first = build(bench, sales, runtime=pack)
     umask = os.umask(0o077)
     try:
@@ -68,6 +72,13 @@ def test_an_image_is_the_same_from_any_folder_and_an_edit_changes_only_its_last_
     edited = build(bench, sales, runtime=pack)
     (changed,) = set(edited.report.layers) - set(first.report.layers)
     assert (changed.name, changed.size < 20_000) == ("agent", True)
+    assert [layer.name for layer in edited.report.layers] == [
+        "system",
+        "runtime",
+        "locks",
+        "knowledge",
+        "agent",
+    ]
     with tarfile.open(edited.path) as archive:
         for blob in (member for member in archive if member.name.startswith("blobs/sha256/")):
             assert blob.name.endswith(hashlib.file_digest(archive.extractfile(blob), "sha256").hexdigest())

@@ -14,7 +14,9 @@ from typing import Any
 from harnest.domain.common.release import VERSION
 from harnest.domain.formats.plan import ApplicationPlan
 from harnest.domain.formats.server import HttpSettings
+from harnest.domain.toolchain.artifacts import layout
 from harnest.domain.toolchain.runtime_packs.formats import RuntimeManifest
+from harnest.domain.toolchain.runtime_packs.inventory import Inventory, StoredFile
 from harnest.domain.toolchain.runtime_packs.ports import Folder, Layer
 
 RUNTIME = "opt/harnest/runtime"
@@ -34,6 +36,13 @@ SETTINGS = {
     "etc/hosts": "127.0.0.1 localhost\n::1 localhost\n",
     "etc/resolv.conf": "",
 }
+
+AGENT_LAYERS = {
+    "locks": re.compile(rf"{layout.SOURCE}/[^/]+\.lock$|{layout.PAGES}/|{layout.SEARCH}/models/"),
+    "knowledge": re.compile(rf"{layout.SEARCH}/|{layout.SOURCE}/(subagents/[^/]+/)*knowledge/"),
+    "agent": re.compile(""),
+}
+"""An artifact's file is in the first layer that matches. The large ones, which seldom change, come first."""
 
 _START = "usr/local/bin/harnest-agent"
 _HEALTH = "usr/local/bin/harnest-health"
@@ -62,6 +71,14 @@ def links(runtime: RuntimeManifest) -> dict[str, str]:
     certificates = f"/{RUNTIME}/{runtime.certificates}"
     packages = posixpath.dirname(posixpath.dirname(certificates))
     return {_CERTIFICATES: certificates, "usr/share/zoneinfo": f"{packages}/tzdata/zoneinfo"}
+
+
+def split(artifact: Inventory) -> dict[str, Inventory]:
+    """Divide an artifact's files among its layers, leaving out any layer that gets none."""
+    parts: dict[str, list[StoredFile]] = {name: [] for name in AGENT_LAYERS}
+    for file in artifact.files:
+        parts[next(name for name, paths in AGENT_LAYERS.items() if paths.match(file.path))].append(file)
+    return {name: Inventory(files, windows=False) for name, files in parts.items() if files}
 
 
 def reference(plan: ApplicationPlan) -> str:

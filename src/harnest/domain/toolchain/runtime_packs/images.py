@@ -1,4 +1,4 @@
-"""An agent as a container image of three layers: the system's files, the runtime and the compiled agent."""
+"""An agent as a container image, in layers: the system's files, the runtime, and the compiled agent."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,10 +38,11 @@ class Image:
 
 @dataclass(frozen=True)
 class _Base:
-    """The layers below the agent's, and what they hold besides the runtime."""
+    """The layers below the agent's, what they hold besides the runtime, and the folder that keeps layers."""
 
     layers: dict[str, Layer]
     components: list[bills.Component]
+    folder: Path
 
 
 class Images:
@@ -111,12 +112,14 @@ class Images:
         runtime = self._writer.layer(content, tree.with_name("runtime-layer"))
         components = [bills.file_component(inventory.by_path[path]) for path in sorted(borrowed)]
         components.append(bills.c_library_component(*self._system.c_library()))
-        return _Base({"system": system, "runtime": runtime}, components)
+        return _Base({"system": system, "runtime": runtime}, components, tree.parent)
 
     def _write(self, output: Path, plan: ApplicationPlan, bundle: Bundle[_Base]) -> Image:
-        folder, base = bundle.artifact.folder, bundle.compressed
-        content = LayerContent(folder, bundle.inventory, place=image_layout.AGENT)
-        layers = base.layers | {"agent": self._writer.layer(content, folder.with_name("agent-layer"))}
+        base = bundle.compressed
+        layers = dict(base.layers)
+        for name, inventory in image_layout.split(bundle.inventory).items():
+            content = LayerContent(bundle.artifact.folder, inventory, place=image_layout.AGENT)
+            layers[name] = self._writer.layer(content, base.folder / f"{name}-layer")
         digest, members = image_layout.members(plan, bundle.pack.manifest, layers)
         report = ImageReport(
             reference=image_layout.reference(plan),
