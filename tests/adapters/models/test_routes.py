@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from harnest.adapters.models.configured import ConfiguredModels
 from harnest.domain.common.errors import HarnestError
-from harnest.domain.models.decorator import check_at_start
+from harnest.domain.models.decorator import check_at_start, window_of
 from harnest.domain.models.messages import Attachment, Message, ModelRequest, ToolCall, ToolSpec, Usage
 from harnest.domain.models.structured import OutputSchema
 from harnest.model import LiteLLMModel, ModelError
@@ -353,3 +353,11 @@ def test_an_author_can_call_a_declared_model_and_wrap_it(server):
     keywords = {"api_base": server.url, "api_key": KEY}
     assert ask(LiteLLMModel(CLAUDE, **keywords)).text == "Hi"
     assert ask(ConfiguredModels({}).open(Signed(CLAUDE, **keywords))).text == "Hi - Shop"
+
+
+def test_a_hosted_models_window_is_known_before_any_refusal():
+    def window(name, **keywords):
+        return window_of(ConfiguredModels({}).open(LiteLLMModel(name, api_key="test-key", **keywords)))
+
+    assert window("openai/gpt-4o") == 128_000
+    assert window("openai/gpt-4o", api_base="http://127.0.0.1:1/v1") is None

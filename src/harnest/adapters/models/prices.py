@@ -1,9 +1,9 @@
-"""What a call cost, by `server.prices` or the table that ships with genai-prices. Nothing is downloaded."""
+"""A call's cost and a model's window, by `server.prices` or genai-prices. Nothing is downloaded."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -14,6 +14,8 @@ from harnest.domain.models.messages import ModelReply, ModelRequest, Usage
 from harnest.domain.models.ports import Model, TextSink
 
 if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
     from harnest.domain.formats.server import Price
 
 
@@ -28,7 +30,7 @@ class PriceList:
         """The server at `base_url` sets the price. Without one, it is the provider in the model's name."""
         if self._required and self._cost(model.name, base_url, Usage(), None) is None:
             self.allow_unpriced(model.name)
-        return _PricedModel(model, partial(self._cost, model.name, base_url))
+        return _PricedModel(model, base_url, partial(self._cost, model.name, base_url))
 
     def affects(self, name: str) -> bool:
         """Say whether the settings have something to say of this model."""
@@ -62,15 +64,20 @@ class PriceList:
             ) / 1e6
         if reply and reply.cost_usd is not None:
             return reply.cost_usd
-        if base_url and is_loopback(urlsplit(base_url).hostname or ""):
-            return None
-        return _listed_cost(name, base_url, usage, reply.model if reply else None)
+        listed = _listed(name, base_url, usage, reply.model if reply else None)
+        return float(listed.total_price) if listed else None
 
 
 class _PricedModel(ModelDecorator):
-    def __init__(self, model: Model, cost: Callable[[Usage, ModelReply], float | None]) -> None:
+    def __init__(
+        self, model: Model, base_url: str | None, cost: Callable[[Usage, ModelReply], float | None]
+    ) -> None:
         super().__init__(model)
+        self._base_url = base_url
         self._cost = cost
+
+    def context_window(self) -> int | None:
+        return super().context_window() or _listed_window(self.name, self._base_url)
 
     async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
         reply = await self._model.complete(request, on_text)
@@ -78,7 +85,17 @@ class _PricedModel(ModelDecorator):
         return reply if cost is None else replace(reply, cost_usd=cost)
 
 
-def _listed_cost(name: str, base_url: str | None, usage: Usage, answered_by: str | None) -> float | None:
+@cache
+def _listed_window(name: str, base_url: str | None) -> int | None:
+    listed = _listed(name, base_url, Usage(), None)
+    return listed.model.context_window if listed else None
+
+
+def _listed(
+    name: str, base_url: str | None, usage: Usage, answered_by: str | None
+) -> "PriceCalculation | None":
+    if base_url and is_loopback(urlsplit(base_url).hostname or ""):
+        return None
     import genai_prices
 
     used = genai_prices.Usage(
@@ -91,8 +108,6 @@ def _listed_cost(name: str, base_url: str | None, usage: Usage, answered_by: str
     for model in filter(None, (answered_by, asked_for.removeprefix("responses/"))):
         with suppress(LookupError, ValueError):
             if base_url:
-                price = genai_prices.calc_price(used, model, provider_api_url=base_url)
-            else:
-                price = genai_prices.calc_price(used, model, provider_id=provider)
-            return float(price.total_price)
+                return genai_prices.calc_price(used, model, provider_api_url=base_url)
+            return genai_prices.calc_price(used, model, provider_id=provider)
     return None
