@@ -53,9 +53,11 @@ class ConfiguredModels:
         dialect: Dialect
         match route:
             case "litellm" if find_spec("litellm"):
+                from harnest.adapters.models.ollama import OllamaThroughLiteLLM
                 from harnest.adapters.models.through_litellm import ModelThroughLiteLLM
 
-                return ModelThroughLiteLLM(name, keywords, prompt_cache=prompt_cache)
+                model = ModelThroughLiteLLM(name, keywords, prompt_cache=prompt_cache)
+                return OllamaThroughLiteLLM(model, keywords, self._environment) if model.is_ollama else model
             case "litellm":
                 raise HarnestError(
                     f"{name} needs LiteLLM, which is not installed here.\n  Run `harnest env sync` for an "
@@ -70,9 +72,9 @@ class ConfiguredModels:
 
                 dialect = Responses(name)
             case "chat":
-                from harnest.adapters.models.dialects.chat import Chat
+                from harnest.adapters.models.ollama import CompatibleModel
 
-                dialect = Chat(name)
+                return CompatibleModel(name, Endpoint.of(keywords), self._environment)
             case "anthropic":
                 from harnest.adapters.models.dialects.anthropic import Anthropic
 

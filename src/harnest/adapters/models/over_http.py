@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,9 @@ CONNECT_SECONDS = 10
 MAX_REPLY_BYTES = 128 * 1024 * 1024
 QUOTED_CHARACTERS = 600
 
+OnStart = Callable[[bytes], Awaitable[None]]
+"""Gets a reply's first bytes, before any of it is shown."""
+
 
 class HttpModel:
     """Sends a request that is already shaped. It may leave text unstreamed, if the server does."""
@@ -48,6 +51,11 @@ class HttpModel:
         self._pools: dict[asyncio.AbstractEventLoop, tuple[ClientSession, AsyncGenerator[object]]] = {}
 
     async def complete(self, request: ModelRequest, on_text: TextSink | None = None) -> ModelReply:
+        return await self._exchange(request, on_text)
+
+    async def _exchange(
+        self, request: ModelRequest, on_text: TextSink | None, on_start: OnStart | None = None
+    ) -> ModelReply:
         import aiohttp  # Slow to import, as it loads every certificate authority.
 
         stream = on_text is not None
@@ -61,14 +69,16 @@ class HttpModel:
                         said, f"answered {response.status}", response.status, response.headers
                     )
                 if on_text is not None and response.content_type != "application/json":
-                    return await self._read_stream(response, request, on_text)
+                    return await self._read_stream(response, request, on_text, on_start)
                 content = await self._read(response)
+            if on_start:
+                await on_start(content)
             with self._understanding(content):
                 return self._reply(_event(content), request)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise self._connection_failure(error) from None
         except ReportedError as reported:
-            said = _encoded({"error": reported.error})
+            said = encoded({"error": reported.error})
         return self._refused(said, "failed", status_of(_error_in(said)), {})
 
     def check_request(self, request: ModelRequest) -> None:
@@ -90,16 +100,19 @@ class HttpModel:
             for name, extra in settings.extra_body.items():
                 both_objects = isinstance(extra, dict) and isinstance(body.get(name), dict)
                 body[name] = body[name] | extra if both_objects else extra
-            return _encoded(body)
+            return encoded(body)
         except (ValueError, TypeError, AttributeError) as error:
             raise UnsupportedRequest(f"The request to {self.name} cannot be encoded: {error}") from None
 
     async def _read_stream(
-        self, response: "ClientResponse", request: ModelRequest, show: TextSink
+        self, response: "ClientResponse", request: ModelRequest, show: TextSink, on_start: OnStart | None
     ) -> ModelReply:
         events, stream = EventData(), self._dialect.stream()
         data = b""
         async for data in self._pieces(response):
+            if on_start:
+                await on_start(data)
+                on_start = None
             texts = []
             try:
                 with self._understanding(data):
@@ -193,6 +206,13 @@ class HttpModel:
                 return TransientModelError(f"{self._place} was silent for {self._endpoint.timeout:g} seconds")
         return TransientModelError(f"The connection to {self._place} broke ({type(error).__name__})")
 
+    def _headers(self) -> dict[str, str]:
+        headers = {"Content-Type": "application/json", "User-Agent": f"harnest/{VERSION}"}
+        headers |= self._dialect.headers(self._endpoint.key)
+        if urlsplit(self._endpoint.base_url).username is not None:  # aiohttp sends those credentials.
+            headers.pop("Authorization", None)
+        return {name.lower(): value for name, value in {**headers, **self._endpoint.headers}.items()}
+
     async def _session(self) -> "ClientSession":
         loop = asyncio.get_running_loop()
         if loop not in self._pools:
@@ -204,14 +224,10 @@ class HttpModel:
         """A generator, because a loop closes those as it ends: no pool outlives the loop it belongs to."""
         import aiohttp
 
-        headers: Json = {"Content-Type": "application/json", "User-Agent": f"harnest/{VERSION}"}
-        headers |= self._dialect.headers(self._endpoint.key)
-        if urlsplit(self._endpoint.base_url).username is not None:  # aiohttp sends those credentials.
-            headers.pop("Authorization", None)
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={name.lower(): value for name, value in {**headers, **self._endpoint.headers}.items()},
+            headers=self._headers(),
             # Chosen once: `trust_env` would do it in a thread for every request.
             proxy=proxy_for(self._endpoint.base_url, self._environment),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=self._endpoint.timeout),
@@ -234,7 +250,7 @@ def _event(content: bytes) -> Json:
     return event
 
 
-def _encoded(body: Json) -> bytes:
+def encoded(body: Json) -> bytes:
     try:
         return to_json(body)
     except ValueError:  # It refuses half an emoji, and so would the provider.

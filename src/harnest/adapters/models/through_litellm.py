@@ -17,6 +17,7 @@ from harnest.domain.models.privacy import LITELLM_OFFLINE_ENV
 from harnest.domain.models.settings import Settings
 
 STAY_HOME = LITELLM_OFFLINE_ENV | {"AWS_EC2_METADATA_DISABLED": "true"}
+OLLAMA = ("ollama", "ollama_chat")
 CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
 
 
@@ -36,6 +37,7 @@ class ModelThroughLiteLLM:
 
     def __init__(self, name: str, keywords: Mapping[str, Any], *, prompt_cache: bool) -> None:
         self.name = name
+        self.is_ollama = keywords.get("custom_llm_provider", name.partition("/")[0]) in OLLAMA
         self._keywords = keywords
         self._format = Chat(name)
         self._marks_cache = prompt_cache and "claude" in name  # Other models cache without being asked.
@@ -74,7 +76,8 @@ class ModelThroughLiteLLM:
         own = {
             "drop_params": settings.drops,
             "allowed_openai_params": settings.allowed,
-            "extra_body": dict(settings.extra_body),
+            # Otherwise Ollama cuts a prompt that is too long, and does not say so.
+            "extra_body": ({"truncate": False} if self.is_ollama else {}) | dict(settings.extra_body),
         }
         return settings | {name: value for name, value in own.items() if value}
 

@@ -20,6 +20,7 @@ OVERFLOW = _any_of(
     r"exceeds the maximum number of tokens allowed",  # Gemini
     r"max(imum)? (context|prompt|model) (length|limit)",  # vLLM, Mistral, DeepSeek, OpenRouter, xAI
     r"exceed_context_size|exceeds the available context size",  # llama.cpp
+    r"input length exceeds the context length|prompt is longer than the context length",  # Ollama
     r"reduce the length of the messages",  # Groq
     r"input is too long",  # Bedrock
     r"longer than the model's context length",  # SGLang
