@@ -3,18 +3,26 @@
 import asyncio
 import json
 import sqlite3
+import sys
 import zipfile
 from pathlib import Path
 
 import asyncpg
 import pytest
 
-from support.commands import harnest
+from harnest.adapters.queues.dbos import DbosQueue
+from harnest.adapters.queues.records import job_records
+from harnest.adapters.queues.schedule_table import SqlScheduleTable
+from harnest.domain.authoring.stores import PostgresStore, SqliteFile
+from harnest.domain.authoring.tasks.ports import Job, JobOutcome
+from harnest.domain.authoring.tasks.user_schedules import CronJob
+from harnest.domain.conversation.tasks.schedules import StoredSchedule
+from support.commands import harnest, harnest_in_process
 from support.model_server import ModelServer
 from support.postgres import shared_postgres
 from support.served import Served, calling, obedient, project
 from support.sources import source
-from support.waiting import eventually
+from support.waiting import eventually, until
 
 FILES = {
     "tasks/brood.py": source("""
@@ -129,3 +137,64 @@ def test_export_has_everything_and_after_erase_a_search_finds_nothing(tmp_path, 
     assert [len(data[part]) for part in ("sessions", "memories", "tasks", "runs")] == [2, 1, 1, 4]
     assert (data["state"], data["tasks"][0]["arguments"]) == ({"user:pet": "quokka"}, {"text": "quokka"})
     assert "wombat" not in json.dumps(data)
+
+
+async def leave_jobs(database):
+    """Store jobs and schedules as an agent with tasks does. Returns what that agent would export of zelda's."""
+
+    async def echo(job, number, begin):
+        await begin()
+        return JobOutcome(result=job.arguments)
+
+    async def is_done():
+        return (await queue.state("a")).status == "succeeded"
+
+    queue, schedules = DbosQueue(database, "sample"), SqlScheduleTable(database, "sample")
+    async with queue.working(echo, ["work"], None, brief=False):
+        for id, user, pet, delay in (
+            ("a", "zelda", "quokka", 0),
+            ("b", "zelda", "quokka", 999),
+            ("c", "ben", "wombat", 999),
+        ):
+            await queue.put(Job(id=id, task="work", user_id=user, arguments={"pet": pet}), delay)
+            daily = CronJob(
+                id=id,
+                key=id,
+                expression="0 9 * * *",
+                timezone="UTC",
+                task_name="work",
+                arguments={"pet": pet},
+            )
+            await schedules.add(StoredSchedule(job=daily, user_id=user, permissions=(), tagged_only=False))
+        await until(is_done)
+    await schedules.close()
+    with job_records(database, "sample") as records:
+        return await records.of_user("zelda"), await records.schedules_of_user("zelda")
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_tasks_are_covered_after_the_projects_last_task_is_removed(tmp_path, monkeypatch, kind):
+    root, state = project(tmp_path / "agent", "langgraph"), tmp_path / "state"
+    url = shared_postgres().database() if kind == "postgres" else None
+    monkeypatch.setenv("HARNEST_STATE_DIR", str(state))
+    if url:
+        monkeypatch.setenv("HARNEST_DATABASE_URL", url)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    harnest_in_process("users", "erase", "zelda", root, "--yes")
+    assert not list(state.rglob("tasks.db"))
+
+    database = PostgresStore(url) if url else SqliteFile(state / "sample/sessions.db")
+    expected = asyncio.run(leave_jobs(database))
+    for module in ("dbos", "sqlalchemy", "harnest.adapters.queues.records"):  # Gone from its environment.
+        monkeypatch.setitem(sys.modules, module, None)
+    harnest_in_process("users", "export", "zelda", root, "--to", tmp_path / "zelda.zip")
+    erased = harnest_in_process("users", "erase", "zelda", root, "--yes")
+
+    with zipfile.ZipFile(tmp_path / "zelda.zip") as archive:
+        data = json.loads(archive.read("user.json"))
+    assert (data["tasks"], data["schedules"]) == expected
+    assert [task["status"] for task in data["tasks"]] == ["succeeded", "queued"]
+    assert "tasks: 2" in erased.output
+    left = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
+    left += asyncio.run(every_row(url)) if url else b""
+    assert (b"zelda" in left, b"quokka" in left, b"wombat" in left) == (False, False, True)

@@ -15,10 +15,8 @@ from filelock import FileLock
 from harnest.domain.authoring.stores import Database, MemoryStore, PostgresStore
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.common.postgres_url import PostgresUrl, read_postgres_url
+from harnest.domain.conversation.tasks.layout import FILE, schema_beside
 
-FILE = "tasks.db"
-SCHEMA_SUFFIX = "_harnest_tasks"
-MAX_IDENTIFIER_BYTES = 63
 TIMEOUT_SECONDS = 15
 MIGRATION_SECONDS = 300
 IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
@@ -121,9 +119,7 @@ def _postgres(store: PostgresStore, stack: ExitStack) -> SystemDatabase:
         is_pooled = pid != driver.info.backend_pid  # A pooler greets its client with an id of its own making.
         connection.invalidate()  # It lacks the settings below.
     _prepare_connections(engine, is_pooled)
-    # Deployments that a search_path keeps apart stay apart, and DBOS's table names meet nobody else's.
-    schema = (current or "public")[: MAX_IDENTIFIER_BYTES - len(SCHEMA_SUFFIX)] + SCHEMA_SUFFIX
-    return SystemDatabase(engine, url.location, schema, store.setup_schema, is_pooled)
+    return SystemDatabase(engine, url.location, schema_beside(current), store.setup_schema, is_pooled)
 
 
 def _prepare_connections(engine: sa.Engine, is_pooled: bool) -> None:

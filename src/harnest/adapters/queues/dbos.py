@@ -19,12 +19,13 @@ from harnest.adapters.queues.marks import FAILURES, AttemptMarks
 from harnest.adapters.queues.retention import forget_old_jobs
 from harnest.adapters.queues.schedules import queue_missed_first_ticks, store_schedules
 from harnest.adapters.queues.takeover import BEAT_SECONDS, Takeover
-from harnest.adapters.queues.workflows import JOB, JobFailed, Workflows
+from harnest.adapters.queues.workflows import JobFailed, Workflows
 from harnest.domain.authoring.stores import Database
 from harnest.domain.authoring.tasks.errors import TaskUnavailableError
-from harnest.domain.authoring.tasks.ports import Attempt, Job, JobState, Schedule, Status
+from harnest.domain.authoring.tasks.ports import Attempt, Job, JobState, Schedule
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.common.logs import get_logger
+from harnest.domain.conversation.tasks.layout import JOB, STATUSES, application_name
 from harnest.domain.conversation.tasks.worker import QUEUE_SLOTS
 
 FORMAT_VERSION = 1
@@ -38,13 +39,6 @@ STOP_SECONDS = 5
 SAVE_SECONDS = 5
 """For saving the last outcomes, which cannot be done while the database is away."""
 FORGET_SECONDS = 3600
-STATUSES: dict[str, Status] = {
-    "DELAYED": "queued",
-    "ENQUEUED": "queued",
-    "PENDING": "running",
-    "SUCCESS": "succeeded",
-    "CANCELLED": "cancelled",
-}
 
 T = TypeVar("T")
 log = get_logger("tasks")
@@ -221,10 +215,6 @@ class DbosQueue:
     def _wake_soon(self, task: str) -> None:
         """A backlog must not wait for the next poll, and DBOS frees a slot only once the end is saved."""
         asyncio.get_running_loop().call_later(SLOT_FREED_SECONDS, self._wake, task)
-
-
-def application_name(agent: str) -> str:
-    return f"harnest-{agent}"
 
 
 def open_client(database: SystemDatabase, application: str) -> DBOSClient:

@@ -11,10 +11,10 @@ from dbos import DBOSClient, WorkflowStatus
 from pydantic.alias_generators import to_camel
 
 from harnest.adapters.queues.databases import opened
-from harnest.adapters.queues.dbos import STATUSES, application_name, open_client
+from harnest.adapters.queues.dbos import open_client
 from harnest.adapters.queues.schedule_table import ScheduleRows
-from harnest.adapters.queues.workflows import JOB
 from harnest.domain.authoring.stores import Database
+from harnest.domain.conversation.tasks.layout import JOB, application_name, job_json
 
 BATCH = 1000
 
@@ -43,15 +43,7 @@ class DbosJobRecords:
 
     async def of_user(self, user_id: str) -> list[dict[str, Any]]:
         return [
-            {
-                "id": workflow.workflow_id,
-                "task": job["task"],
-                "status": STATUSES.get(workflow.status, "failed"),
-                "sessionId": job["session_id"],
-                "arguments": job["arguments"],
-                "metadata": job["metadata"],
-                "result": workflow.output,
-            }
+            job_json(workflow.workflow_id, workflow.status, job, workflow.output)
             for workflow, job in await asyncio.to_thread(self._jobs, user_id)
         ]
 

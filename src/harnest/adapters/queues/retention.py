@@ -5,7 +5,7 @@ from typing import Any
 
 from dbos import DBOSClient
 
-from harnest.adapters.queues.workflows import JOB
+from harnest.domain.conversation.tasks.layout import JOB
 
 KEPT_FOR = timedelta(days=30)
 BATCH = 500

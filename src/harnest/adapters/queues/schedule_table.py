@@ -20,9 +20,9 @@ from harnest.domain.authoring.stores import Database
 from harnest.domain.authoring.tasks.errors import CronRuntimeError
 from harnest.domain.authoring.tasks.user_schedules import CronJob
 from harnest.domain.common.logs import get_logger
+from harnest.domain.conversation.tasks.layout import SCHEDULE_TABLE
 from harnest.domain.conversation.tasks.schedules import StoredSchedule
 
-TABLE = "harnest_user_schedules"
 FORMAT_VERSION = 1
 BATCH = 200
 
@@ -38,7 +38,7 @@ class ScheduleRows:
         self._agent = agent
         self._exists = False
         self._table = sa.Table(
-            TABLE,
+            SCHEDULE_TABLE,
             sa.MetaData(schema=database.schema),
             sa.Column("id", sa.Text, primary_key=True),
             sa.Column("agent", sa.Text, nullable=False),
@@ -71,13 +71,15 @@ class ScheduleRows:
 
     def _is_there(self) -> bool:
         self._exists = self._exists or sa.inspect(self._database.engine).has_table(
-            TABLE, self._database.schema
+            SCHEDULE_TABLE, self._database.schema
         )
         return self._exists
 
     def _create(self) -> None:
         if not self._database.may_migrate:
-            raise CronRuntimeError(f"There is no table {TABLE}. Make one schedule with setup_schema=True.")
+            raise CronRuntimeError(
+                f"There is no table {SCHEDULE_TABLE}. Make one schedule with setup_schema=True."
+            )
         try:
             self._table.create(self._database.engine)
         except sa.exc.DatabaseError:

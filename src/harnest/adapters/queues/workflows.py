@@ -20,8 +20,8 @@ from harnest.adapters.queues.marks import AttemptMarks, Earlier
 from harnest.adapters.queues.schedules import is_due
 from harnest.domain.authoring.tasks.ports import Attempt, Job, JobOutcome, Schedule
 from harnest.domain.common.errors import RunFailed
+from harnest.domain.conversation.tasks.layout import JOB
 
-JOB = "job"
 TICK = "tick"
 MAX_RECOVERIES = 125
 """A backstop above the most retries, for a job that takes its process down before an attempt begins."""

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import click
 
+from harnest.adapters.stores.left_jobs import left_jobs
 from harnest.adapters.stores.sqlite import drop_deleted_bytes
 from harnest.domain.authoring.eval_capture import ErasableCaptures
 from harnest.domain.authoring.lifecycle import ASSET_STORAGE, CUSTOM_STORAGE, EVAL_CAPTURE
 from harnest.domain.authoring.stores import SqliteFile
+from harnest.domain.authoring.tasks.ports import JobRecords
 from harnest.domain.common.errors import HarnestError, RunFailed
 from harnest.domain.conversation.errors import StoreUnavailable
 from harnest.domain.conversation.users import UserData
@@ -79,11 +81,15 @@ async def _user_data(container: AgentContainer) -> AsyncIterator[UserData]:
         for authored in container.application().named(ASSET_STORAGE).values():
             await resources.start(authored, stack)
         await stack.enter_async_context(container.memories().running())
-        jobs = None
+        jobs: JobRecords | None
         if container.plan().has_tasks:
             from harnest.adapters.queues.records import job_records
 
             jobs = stack.enter_context(job_records(container.task_database(), container.plan().name))
+        else:
+            jobs = await stack.enter_async_context(
+                left_jobs(container.task_database(), container.plan().name)
+            )
         yield UserData(
             store, container.assets(), container.memories(), jobs, await _captures(container, stack)
         )
