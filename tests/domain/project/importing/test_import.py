@@ -5,6 +5,9 @@ import runpy
 import subprocess
 import sys
 import tomllib
+from contextlib import nullcontext
+from runpy import run_path
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -52,7 +55,7 @@ TEAM = {
 
 REVIEW = {
     "langgraph.json": '{"dependencies": [".", "rich"], "graphs": {"review": "./src/agent/graph.py:graph"}, "http": {}}',
-    "requirements.txt": "\ufefflanggraph==1.0.0\r\nlanggraph-cli[inmem]\r\npyyaml>=6  # config\r\n-i https://me:hunter2@index.invalid\r\n",
+    "requirements.txt": "\ufefflanggraph==1.0.0\r\nlanggraph-cli[inmem]\r\npyyaml>=6  # config\r\n-e git+https://me:hunter2@git.invalid\r\n",
     "src/agent/__init__.py": "",
     "src/agent/state.py": "from dataclasses import dataclass\n@dataclass\nclass State:\n    rounds: int = 0\n    draft: str = ''\n",
     "src/agent/graph.py": (
@@ -296,3 +299,38 @@ def test_a_path_from_the_old_working_folder_still_finds_its_file(tmp_path):
 
     assert (module["read"](), module["NAME"], module["__doc__"]) == ("Open at nine", "bot/absent.txt", "Doc.")
     assert any("faq.py now finds" in note for note in report["notes"])
+
+
+LISTED = '[project]\ndependencies = ["rich", "Our_Tools>=1"]\n'
+OWN_INDEX = 'name = "ours"\nurl = "https://ana:secret@index.invalid/simple"\n'
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "carried"),
+    [
+        ("pyproject.toml", LISTED + '[tool.uv.sources]\nour-tools = {path = "../tools"}', ["rich"]),
+        ("pyproject.toml", LISTED + '[tool.poetry.dependencies]\nour-tools = {source = "ours"}', ["rich"]),
+        ("pyproject.toml", LISTED + "[[tool.uv.index]]\n" + OWN_INDEX, []),
+        ("pyproject.toml", LISTED + "[[tool.poetry.source]]\n" + OWN_INDEX, []),
+        ("requirements.txt", "rich\nOur_Tools>=1\n--extra-index-url https://ana:secret@index.invalid", []),
+        ("requirements.txt", "-i https://pypi.org/simple\nrich\nOur_Tools>=1", ["rich", "Our_Tools>=1"]),
+    ],
+)
+def test_a_package_that_may_be_private_is_not_taken_from_the_public_index(tmp_path, file, text, carried):
+    project, report = imported(tmp_path, {file: text, "bot/agent.py": "root_agent = 1"})
+
+    assert dependencies(project) == carried
+    assert ("Our_Tools>=1" in str(report["notes"])) == ("Our_Tools>=1" not in carried)
+    assert "secret" not in str(report["notes"])
+
+
+@pytest.mark.parametrize("rule", ["", "auth.on(deny)", "auth.on.threads.create_run(deny)"])
+def test_access_rules_that_would_not_be_run_stop_the_agent_from_loading(tmp_path, monkeypatch, rule):
+    manifest = {"graphs": {"agent": "./graph.py:graph"}, "auth": {"path": "./own_rules.py:auth"}}
+    rules = f"from langgraph_sdk import Auth\nauth = Auth()\nasync def deny(ctx, value): return False\n{rule}"
+    files = {"langgraph.json": json.dumps(manifest), "graph.py": "graph = 1", "own_rules.py": rules}
+    project, _ = imported(tmp_path, files)
+    monkeypatch.setitem(sys.modules, "own_rules", SimpleNamespace(**run_path(project / "src/own_rules.py")))
+
+    with pytest.raises(RuntimeError, match=r"@auth\.on") if rule else nullcontext():
+        assert run_path(project / "lifecycle/login.py")["login"]

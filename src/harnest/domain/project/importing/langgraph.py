@@ -57,8 +57,8 @@ def langgraph_entrypoint(origin: Origin, chosen: str | None) -> Entrypoint | Non
         auth_path, auth_symbol = _named(origin, document, AUTH, str(manifest.auth["path"]))
         auth = _module(document, AUTH, auth_path, code), auth_symbol
         notes.append(
-            f"lifecycle/login.py calls the @authenticate function of {auth_path}. Its `.on` handlers are not "
-            "run: each user reaches only their own threads and store. Add any other rule to that hook."
+            f"lifecycle/login.py calls the @authenticate function of {auth_path}. If that file has `.on` "
+            "handlers, the agent does not load until you have moved their rules there."
         )
     if isinstance(manifest.env, dict):
         notes.append(f"Put the variables of {MANIFEST}'s `env` in .env: {', '.join(manifest.env)}.")

@@ -44,6 +44,12 @@ from harnest import lifecycle
 from harnest.auth import AuthenticationError, AuthPrincipal
 from $module import $symbol as _auth
 
+if _auth._handlers or _auth._global_handlers:
+    raise RuntimeError(
+        "Harnest does not run the @auth.on handlers of $module. It keeps each user to their own threads "
+        "and store. Put any other rule of theirs in `login` below, then delete this check."
+    )
+
 
 @lifecycle.authenticate
 async def login(connection, principal):
