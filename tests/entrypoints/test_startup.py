@@ -92,6 +92,27 @@ assert asking.oauth2.auth_uri.startswith("https://login.invalid/ask?")
 """
 
 
+LANGGRAPH_AGENT = """
+import sys, typing
+from harnest.entrypoints import startup
+
+with startup.deferred_imports():
+    import harnest.adapters.frameworks.langgraph.framework
+assert "langsmith.types" not in sys.modules
+
+from langsmith._internal._v2_migration_utils import RunSelectField
+
+assert "NAME" in typing.get_args(RunSelectField)
+"""
+
+
+def test_langgraph_is_imported_without_the_models_of_langsmiths_api():
+    done = subprocess.run(
+        [sys.executable, "-c", LANGGRAPH_AGENT], capture_output=True, text=True, timeout=240
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_adk_is_imported_without_pillow_or_authlib_and_still_takes_images_and_logs_in():
     done = subprocess.run([sys.executable, "-c", ADK_AGENT], capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr

@@ -5,12 +5,12 @@ embeds Harnest never does. Importing this module changes nothing.
 
 The processor time that each saves, from `benchmarks/startup_tricks.py` (medians of 7 runs on 2 cores):
 
-    trick                in 608 ms of an ADK agent's imports    in 183 ms of `harnest check`
-    import_injector      62 ms                                  122 ms, where FastAPI is installed
-    deferred_imports     171 ms
-    pause_gc, freeze_gc  131 ms
-    skip_teardown        27 ms
-    collect_rarely                                              29 ms
+    trick                in 600 ms of an ADK agent's imports    in 147 ms of `harnest check`
+    import_injector      28 ms                                  102 ms, where FastAPI is installed
+    deferred_imports     176 ms
+    pause_gc, freeze_gc  65 ms
+    skip_teardown        less than the noise
+    collect_rarely                                              33 ms
 """
 
 import atexit
@@ -24,9 +24,13 @@ from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-_OAUTH = {
-    "authlib.integrations.requests_client": ("OAuth2Session",),
-    "authlib.oauth2.rfc6749": ("OAuth2Token",),
+# Each statement `from MODULE import NAME` that is put off, with the package in which it stands.
+_PUT_OFF = {
+    # Only a tool that logs in uses these, and they bring Authlib, requests and cryptography.
+    ("authlib.integrations.requests_client", ("OAuth2Session",)): "google.adk.",
+    ("authlib.oauth2.rfc6749", ("OAuth2Token",)): "google.adk.",
+    # Only annotations use this, and it brings every model of LangSmith's API.
+    ("langsmith.types.run_select_field", ("RunSelectField",)): "langsmith._internal.",
 }
 
 
@@ -38,7 +42,7 @@ def import_injector() -> None:
 
 @contextmanager
 def deferred_imports() -> Iterator[None]:
-    """Import a framework without preparing the many models that one agent never uses."""
+    """Import a framework without the many models and libraries that one agent never uses."""
     import pydantic
 
     defaults = pydantic.BaseModel.model_config
@@ -47,7 +51,7 @@ def deferred_imports() -> Iterator[None]:
         defaults["defer_build"] = True
     try:
         # httpx loads rich for a command line of its own, if it can.
-        with _hidden("rich"), _pillow_put_off(), _oauth_put_off():
+        with _hidden("rich"), _pillow_put_off(), _names_put_off():
             yield
     finally:
         defaults.pop("defer_build", None)
@@ -114,18 +118,16 @@ def _pillow_put_off() -> Iterator[None]:
 
 
 @contextmanager
-def _oauth_put_off() -> Iterator[None]:
-    """ADK imports two classes for tools that log in, and with them Authlib, requests and cryptography.
-
-    Exactly those import statements get a class that is imported when it is first used.
-    """
+def _names_put_off() -> Iterator[None]:
+    """Give exactly the statements in `_PUT_OFF` a stand-in. Any other import is as usual."""
     usual = builtins.__import__
 
     def importing(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        if name in _OAUTH and fromlist == _OAUTH[name] and globals["__name__"].startswith("google.adk."):
-            return SimpleNamespace(**{each: _LaterClass(name, each) for each in fromlist})
+        package = _PUT_OFF.get((name, fromlist)) if type(fromlist) is tuple else None
+        if package and globals["__name__"].startswith(package):
+            return SimpleNamespace(**{each: _ImportedOnUse(name, each) for each in fromlist})
         return usual(name, globals, locals, fromlist, level)
 
     builtins.__import__ = importing
@@ -135,9 +137,13 @@ def _oauth_put_off() -> Iterator[None]:
         builtins.__import__ = usual
 
 
-class _LaterClass:
+class _ImportedOnUse:
     def __init__(self, module: str, name: str) -> None:
         self._real: Callable[[], Any] = lambda: getattr(import_module(module), name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return type(self._real())
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._real()(*arguments, **keywords)
