@@ -67,7 +67,7 @@ from harnest.entrypoints import startup
 
 with startup.deferred_imports():
     import harnest.adapters.frameworks.adk.framework
-assert not {"PIL", "authlib.oauth2", "obstore", "pypdf", "tinytag"} & set(sys.modules)
+assert not {"PIL", "obstore", "pypdf", "tinytag"} & set(sys.modules)
 
 from google.adk.agents import LlmAgent
 from google.genai import types
@@ -76,43 +76,9 @@ from PIL import Image
 picture = Image.new("RGB", (1, 1))
 assert LlmAgent(name="a", static_instruction=picture).static_instruction is picture
 assert types.Part(picture).inline_data.data and not isinstance("text", types.PIL_Image)
-
-from authlib.integrations.requests_client import OAuth2Session
-from fastapi.openapi.models import OAuth2
-from google.adk.auth import AuthConfig, AuthCredential, OAuth2Auth
-from google.adk.auth.auth_handler import AuthHandler
-from google.adk.auth.oauth2_credential_util import create_oauth2_session
-
-flow = {"authorizationUrl": "https://login.invalid/ask", "tokenUrl": "https://login.invalid/token"}
-scheme = OAuth2(flows={"authorizationCode": flow})
-client = AuthCredential(auth_type="oauth2", oauth2=OAuth2Auth(client_id="id", client_secret="secret"))
-assert type(create_oauth2_session(scheme, client)[0]) is OAuth2Session
-asking = AuthHandler(AuthConfig(auth_scheme=scheme, raw_auth_credential=client)).generate_auth_uri()
-assert asking.oauth2.auth_uri.startswith("https://login.invalid/ask?")
 """
 
 
-LANGGRAPH_AGENT = """
-import sys, typing
-from harnest.entrypoints import startup
-
-with startup.deferred_imports():
-    import harnest.adapters.frameworks.langgraph.framework
-assert "langsmith.types" not in sys.modules
-
-from langsmith._internal._v2_migration_utils import RunSelectField
-
-assert "NAME" in typing.get_args(RunSelectField)
-"""
-
-
-def test_langgraph_is_imported_without_the_models_of_langsmiths_api():
-    done = subprocess.run(
-        [sys.executable, "-c", LANGGRAPH_AGENT], capture_output=True, text=True, timeout=240
-    )
-    assert done.returncode == 0, done.stderr
-
-
-def test_adk_is_imported_without_pillow_or_authlib_and_still_takes_images_and_logs_in():
+def test_adk_is_imported_without_pillow_and_still_takes_images():
     done = subprocess.run([sys.executable, "-c", ADK_AGENT], capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr

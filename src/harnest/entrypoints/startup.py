@@ -5,33 +5,23 @@ embeds Harnest never does. Importing this module changes nothing.
 
 The processor time that each saves, from `benchmarks/startup_tricks.py` (medians of 7 runs on 2 cores):
 
-    trick                in 600 ms of an ADK agent's imports    in 147 ms of `harnest check`
-    import_injector      28 ms                                  102 ms, where FastAPI is installed
-    deferred_imports     176 ms
-    pause_gc, freeze_gc  65 ms
-    skip_teardown        less than the noise
-    collect_rarely                                              33 ms
+    trick                in 700 ms of an ADK agent's imports    in 170 ms of `harnest check`
+    import_injector      54 ms                                  112 ms, where FastAPI is installed
+    deferred_imports     132 ms
+    pause_gc, freeze_gc  124 ms
+    skip_teardown        14 ms
+    collect_rarely                                              35 ms
 """
 
 import atexit
-import builtins
 import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any, NoReturn
-
-# Each statement `from MODULE import NAME` that is put off, with the package in which it stands.
-_PUT_OFF = {
-    # Only a tool that logs in uses these, and they bring Authlib, requests and cryptography.
-    ("authlib.integrations.requests_client", ("OAuth2Session",)): "google.adk.",
-    ("authlib.oauth2.rfc6749", ("OAuth2Token",)): "google.adk.",
-    # Only annotations use this, and it brings every model of LangSmith's API.
-    ("langsmith.types.run_select_field", ("RunSelectField",)): "langsmith._internal.",
-}
 
 
 def import_injector() -> None:
@@ -51,7 +41,7 @@ def deferred_imports() -> Iterator[None]:
         defaults["defer_build"] = True
     try:
         # httpx loads rich for a command line of its own, if it can.
-        with _hidden("rich"), _pillow_put_off(), _names_put_off():
+        with _hidden("rich"), _pillow_put_off():
             yield
     finally:
         defaults.pop("defer_build", None)
@@ -115,50 +105,6 @@ def _pillow_put_off() -> Iterator[None]:
     finally:
         for name in stand_ins:
             del sys.modules[name]
-
-
-@contextmanager
-def _names_put_off() -> Iterator[None]:
-    """Give exactly the statements in `_PUT_OFF` a stand-in. Any other import is as usual."""
-    usual = builtins.__import__
-
-    def importing(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        package = _PUT_OFF.get((name, fromlist)) if type(fromlist) is tuple else None
-        if package and globals["__name__"].startswith(package):
-            return SimpleNamespace(**{each: _ImportedOnUse(name, each) for each in fromlist})
-        return usual(name, globals, locals, fromlist, level)
-
-    builtins.__import__ = importing
-    try:
-        yield
-    finally:
-        builtins.__import__ = usual
-
-
-class _ImportedOnUse:
-    def __init__(self, module: str, name: str) -> None:
-        self._real: Callable[[], Any] = lambda: getattr(import_module(module), name)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        return type(self._real())
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._real()(*arguments, **keywords)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._real(), name)
-
-    def __instancecheck__(self, value: object) -> bool:
-        return isinstance(value, self._real())
-
-    def __or__(self, other: Any) -> Any:
-        return self._real() | other
-
-    def __mro_entries__(self, bases: object) -> tuple[type]:
-        return (self._real(),)
 
 
 @contextmanager

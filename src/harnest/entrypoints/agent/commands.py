@@ -31,11 +31,13 @@ def perform(
         handle = _handler(command)
         framework = f"harnest.adapters.frameworks.{plan.framework}.framework"
         importer(command, partial(import_module, framework) if command.runs_agent else lambda: None)
-    except ModuleNotFoundError as error:
+    except ImportError as error:
+        is_missing = isinstance(error, ModuleNotFoundError)
+        fault = (
+            f"lacks {error.name}, which this agent needs" if is_missing else f"has a broken package: {error}"
+        )
         repair = "Install the agent's dependencies there, or let Harnest manage the environment."
-        raise HarnestError(
-            f"{sys.executable} lacks {error.name}, which this agent needs\n  {repair}"
-        ) from None
+        raise HarnestError(f"{sys.executable} {fault}\n  {repair}") from None
     container = make_container(plan=plan, root=root)
     start_logging(container)
     if in_project and container.state_folder() is None:

@@ -21,6 +21,7 @@ MODULES = {
     ),
     "turns": (
         "aiohttp",
+        "genai_prices.data",
         "harnest.adapters.authored_code.authored",
         "harnest.adapters.authored_code.instructions",
         "harnest.adapters.filesystem.local",

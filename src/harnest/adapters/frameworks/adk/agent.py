@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from google.adk.agents.base_agent import BaseAgent
@@ -30,8 +31,18 @@ from harnest.domain.runtime.turn.agent_run import OUTSIDE_A_TURN, AgentRun, curr
 
 class AdkAgent:
     def __init__(self, agent: BoundAgent, plugins: Sequence[BasePlugin]) -> None:
-        model = agent.declared.model
-        self.native = LlmAgent(
+        self._agent = agent
+        # The turn writes each request, so an `LlmAgent` would only prepare ones that nobody sends.
+        self._has_plugins = bool(plugins)
+        steps = _Steps(name=agent.name, plugins=AuthoredPlugins(plugins) if plugins else None)
+        self._runner = SessionRunner(app_of(steps, agent.name, plugins))
+        self._config = RunConfig()
+
+    @cached_property
+    def native(self) -> LlmAgent:
+        """The agent as ADK's own tools would show it. It is only for inspection."""
+        agent, model = self._agent, self._agent.declared.model
+        return LlmAgent(
             name=agent.name,
             description=agent.description,
             instruction=agent.instruction,
@@ -47,11 +58,6 @@ class AdkAgent:
                 if isinstance(native := subagent.target.native, BaseAgent)
             ],
         )
-        # The turn writes each request, so an `LlmAgent` would only prepare ones that nobody sends.
-        self._has_plugins = bool(plugins)
-        steps = _Steps(name=agent.name, plugins=AuthoredPlugins(plugins) if plugins else None)
-        self._runner = SessionRunner(app_of(steps, agent.name, plugins))
-        self._config = RunConfig()
 
     async def run(self, run: AgentRun) -> None:
         state = run.branch.attempt.session.state
