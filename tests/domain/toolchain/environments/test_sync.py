@@ -82,6 +82,15 @@ def test_the_first_sync_locks_pins_and_installs_only_the_agents_framework(bench)
     assert not list(environment.folder.rglob("_built"))
 
 
+def test_git_takes_the_locks_and_nothing_generated_from_a_project_with_no_gitignore(bench):
+    bench.sync()
+    subprocess.run(["git", "init", "-q"], cwd=bench.root, check=True)
+
+    offered = subprocess.check_output(["git", "status", "--short"], cwd=bench.root, text=True).split()
+
+    assert ("harnest-runtime.lock" in offered, ".harnest/" in offered) == (True, False)
+
+
 def test_a_sync_with_nothing_to_do_starts_no_program_however_the_requirements_are_spelled(bench):
     bench.depend_on("weather>=1", "click")
     bench.sync()

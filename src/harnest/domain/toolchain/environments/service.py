@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from harnest.domain.common.files import Files
+from harnest.domain.formats.layout import GENERATED_FOLDER
 from harnest.domain.progress import Notice, Progress, step
 from harnest.domain.project.reading.project import Project
 from harnest.domain.project.reading.service import Projects
@@ -105,6 +106,8 @@ class Environments:
 
         waiting = Notice("Waiting for another command that is preparing this project's environment")
         with self._files.lock(folder.with_name(".lock"), waiting=lambda: self._progress(waiting)):
+            # The folder will hold conversations, and a copied project may have no .gitignore of its own.
+            self._files.write(project.root / GENERATED_FOLDER / ".gitignore", b"*\n")
             project = self._locking.with_current_pins(project)
             wanted = self.requirements(project, profile)
             if frozen:
