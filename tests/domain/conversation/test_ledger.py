@@ -299,6 +299,14 @@ def test_the_commands_read_a_stopped_agents_ledger(tmp_path, model, monkeypatch)
     with pytest.raises(HarnestError, match="no run or error with the id err_0"):
         output("runs", "show", "err_0", root)
 
+    with pytest.raises(HarnestError, match="Add --yes"):
+        output("users", "erase", "ana", root)
+    assert output("users", "erase", "anna", root, "--yes").startswith("No data of 'anna' was found")
+    before = output("usage", root, "--by", "user").split()
+    output("users", "erase", "ana", root, "--yes")
+    after = output("usage", root, "--by", "user").split()
+    assert after == ["(erased)" if word == "ana" else word for word in before]
+
 
 @in_event_loop
 async def test_a_graphs_run_names_the_node_that_raised(start):

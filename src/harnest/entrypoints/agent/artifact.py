@@ -13,6 +13,7 @@ from harnest.domain.toolchain.artifacts import layout
 from harnest.entrypoints.agent.lifetime import import_framework_quickly, run_process
 from harnest.entrypoints.agent.options import (
     backup_options,
+    confirm_erasure,
     erase_user_options,
     export_user_options,
     list_runs_options,
@@ -180,8 +181,10 @@ def export_user(artifact: _Artifact, /, **options: Any) -> Any:
 @users.command("erase")
 @erase_user_options
 @click.pass_obj
-def erase_user(artifact: _Artifact, /, id: str) -> Any:
+def erase_user(artifact: _Artifact, /, id: str, yes: bool) -> Any:
     """Stop a user's turns and tasks, and delete their data."""
+    if not yes:
+        confirm_erasure(id)
     return artifact.perform("users-erase", id=id)
 
 

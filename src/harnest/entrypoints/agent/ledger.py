@@ -14,7 +14,7 @@ from harnest.domain.conversation.errors import NotFound
 from harnest.domain.conversation.ledger import shapes
 from harnest.domain.conversation.ledger.ports import RunFilter
 from harnest.domain.conversation.ledger.runs import Run
-from harnest.domain.conversation.ledger.service import Ledger
+from harnest.domain.conversation.ledger.service import ERASED, Ledger
 from harnest.domain.conversation.ledger.totals import Totals
 from harnest.domain.conversation.ports import Store
 from harnest.domain.toolchain.agent_process.commands import (
@@ -69,7 +69,7 @@ async def _list(ledger: Ledger, command: ListRunsCommand) -> str:
         [
             run["id"],
             run["startedAt"][:19].replace("T", " "),
-            run["userId"] or "(erased)",
+            run["userId"] or ERASED,
             run["status"] + (f" ({run['rating']})" if run["rating"] else ""),
             _duration(run["seconds"]),
             _tokens(run["usage"]),
@@ -120,7 +120,7 @@ def _drawing(run: shapes.RunJson) -> str:
         "Run": run["id"],
         "Status": run["status"] + (f" ({run['reason']})" if run["reason"] else ""),
         "Error id": run["errorId"],
-        "User": run["userId"] or "(erased)",
+        "User": run["userId"] or ERASED,
         "Session": run["sessionId"],
         "Build": run["build"],
         "Started": f"{run['startedAt']} over {run['transport']}" if run["transport"] else run["startedAt"],

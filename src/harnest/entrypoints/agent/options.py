@@ -190,8 +190,15 @@ export_user_options = _together(
 
 erase_user_options = _together(
     click.argument("id"),
-    click.confirmation_option(prompt="This cannot be undone. Erase the user?", help="Do not ask first."),
+    click.option("--yes", is_flag=True, help="Do not ask first."),
 )
+
+
+def confirm_erasure(user_id: str) -> None:
+    """Ask the person at the terminal, and end the command unless they agree."""
+    if not sys.stdin.isatty():
+        raise HarnestError("erasing cannot be undone, and there is no terminal to ask on\n  Add --yes.")
+    click.confirm(f"Erase all data of {user_id!r}? This cannot be undone.", abort=True, err=True)
 
 
 def message_to_send(argument: str | None, *, enabled: bool) -> str | None:

@@ -51,6 +51,8 @@ def export(command: ExportUserCommand, container: AgentContainer) -> None:
             command.file.unlink()
             raise
     click.echo(f"Exported to {command.file} ({_listed(counts)})")
+    if not any(counts.values()):
+        click.echo(_none_found(command.id), err=True)
 
 
 def erase(command: EraseUserCommand, container: AgentContainer) -> None:
@@ -70,7 +72,8 @@ def erase(command: EraseUserCommand, container: AgentContainer) -> None:
             raise RunFailed(
                 f"The user's rows are deleted, but their bytes remain in {path}: {cause}\n  Erase them again."
             ) from None
-    click.echo(f"Erased {command.id} ({_listed(counts)}). Their runs stay in the ledger, with no user.")
+    erased = f"Erased {command.id} ({_listed(counts)}). Their runs stay in the ledger, with no user."
+    click.echo(erased if any(counts.values()) else _none_found(command.id))
 
 
 @asynccontextmanager
@@ -110,6 +113,11 @@ async def _captures(container: AgentContainer, stack: AsyncExitStack) -> Erasabl
 
 def _sqlite_files(sessions: Path) -> list[Path]:
     return sorted(sessions.absolute().parent.glob("*.db"))
+
+
+def _none_found(user_id: str) -> str:
+    """A misspelt id must not pass for a request that was carried out."""
+    return f"No data of {user_id!r} was found. Check the id: `usage --by user` lists those that have runs."
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harnest.entrypoints.agent.options import erase_user_options, export_user_options
+from harnest.entrypoints.agent.options import confirm_erasure, erase_user_options, export_user_options
 from harnest.entrypoints.console.context import CommandContext, pass_application
 
 
@@ -31,7 +31,7 @@ def export_user(application: CommandContext, /, id: str, folder: str, file: str)
 @erase_user_options
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path())
 @pass_application
-def erase_user(application: CommandContext, /, id: str, folder: str) -> None:
+def erase_user(application: CommandContext, /, id: str, folder: str, yes: bool) -> None:
     """Stop a user's turns and tasks, and delete their data.
 
     The agent may be serving. The user's runs stay in the ledger, with no user.
@@ -40,4 +40,6 @@ def erase_user(application: CommandContext, /, id: str, folder: str) -> None:
     harnest users erase ana helpdesk --yes
     """
     project = application.container.projects().load(Path(folder))
+    if not yes:
+        confirm_erasure(id)
     application.container.agents().call(project, "users-erase", {"id": id})

@@ -12,6 +12,9 @@ from harnest.domain.conversation.ledger.totals import DAY, Totals, day_of
 SEARCHED_RUNS = 1000
 """A search reads this many of the latest runs that pass its filter."""
 
+ERASED = "(erased)"
+"""Stands for the users who were erased. What they spent stays in the agent's totals."""
+
 
 class Ledger:
     """Finds runs and sums what they used. Whoever calls it decides whose runs may be seen."""
@@ -45,7 +48,12 @@ class Ledger:
 
     async def usage(self, by: Grouping, *, since: float = 0, user_id: str | None = None) -> dict[str, Totals]:
         """Sum whole days, in UTC. Days come in order, and users and models with the dearest first."""
+        # Read first, so that a turn that ends between the two reads is not taken for an erased user's.
+        days = await self.usage("day", since=since) if by == "user" and not user_id else {}
         totals = await self._store.totals(by, first_day=day_of(since), user_id=user_id)
+        whole, named = sum(days.values(), Totals()), sum(totals.values(), Totals())
+        if whole.runs > named.runs or whole.calls > named.calls:
+            totals[ERASED] = Totals._make(max(a - b, 0) for a, b in zip(whole, named, strict=True))
         if by == "day":
             return {_date(int(day)): totals[day] for day in sorted(totals, key=int)}
         return dict(sorted(totals.items(), key=lambda row: (-row[1].known_cost_usd, -row[1].total_tokens)))
