@@ -40,6 +40,8 @@ def test_a_file_keeps_the_manner_it_was_saved_in(client, root):
 
     (root / "notes.txt").write_bytes("Café".encode("utf-16"))
     assert "is not UTF-8 text" in client.send("GET", "file", path="notes.txt").json()["message"]
+    (root / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
+    assert client.send("GET", "file", path="photo.png").json()["message"] == "photo.png: is not a text file"
 
 
 def test_unsaved_text_is_checked_without_being_written(client, root):

@@ -24,12 +24,20 @@ export class ApiError extends Error {
   }
 }
 
-export type Problem = Pick<ErrorReply, "errors" | "errorId">;
+export type Problem = Pick<ErrorReply, "errors" | "errorId" | "retryAfter">;
+
+function tryAgainIn(seconds: number) {
+  const words = new Intl.RelativeTimeFormat("en");
+  if (seconds < 90) return `Try again ${words.format(seconds, "second")}.`;
+  if (seconds < 90 * 60) return `Try again ${words.format(Math.ceil(seconds / 60), "minute")}.`;
+  return `Try again ${words.format(Math.ceil(seconds / 3600), "hour")}.`;
+}
 
 /** An error with the fields that it names, and the id under which the server's log has its cause. */
-export function worded(detail: string, { errors = [], errorId }: Problem) {
+export function worded(detail: string, { errors = [], errorId, retryAfter }: Problem) {
   const faults = errors.filter(({ msg }) => msg !== detail).map(({ loc, msg }) => `${loc.join(".")}: ${msg}`);
-  return [errorId ? `${detail} (${errorId})` : detail, ...faults].join("\n");
+  const cause = errorId ? `${detail} (${errorId})` : detail;
+  return [retryAfter ? `${cause}. ${tryAgainIn(retryAfter)}` : cause, ...faults].join("\n");
 }
 
 export async function request(method: string, path: string, body?: object, signal?: AbortSignal) {

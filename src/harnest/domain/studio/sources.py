@@ -1,5 +1,6 @@
 """The files that Studio shows, edits and shares. Every path from a browser or a model passes here."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from harnest.domain.common.documents.reading import MIB, decode, read_bytes
+from harnest.domain.common.documents.source import refusal
 from harnest.domain.common.errors import Diagnostic, HarnestError
 from harnest.domain.common.files import Files, FolderEntry
 from harnest.domain.formats.layout import CONFIG_FILE, contained, is_excluded, is_litter, join
@@ -96,6 +98,8 @@ class Sources:
     def read(self, root: Path, path: str) -> SourceFile:
         self.require(root, path)
         content = read_bytes(self._files, root, path, MAX_FILE_BYTES)
+        if b"\0" in content and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise refusal(path, "is not a text file")
         return SourceFile(path, decode(content, path), revision(content))
 
     def plan(self, root: Path, path: str, text: str | None, planned_on: str | None) -> Write:
