@@ -19,6 +19,9 @@ Commands:
   serve    Serve the agent over HTTP.
   run      Send the agent a message.
   mcp      Serve the agent to an MCP client, on standard input and output.
+  runs     List the agent's runs, or show why one failed.
+  usage    Sum tokens and cost by day, user or model.
+  users    Export or erase all that is held for one user.
   backup   Copy the agent's stored data to a file.
   restore  Replace the agent's stored data with a backup.
 

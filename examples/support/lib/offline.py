@@ -15,7 +15,8 @@ def reply(request: ModelRequest):
     match json.loads(last.text) if last.answers.name != "remember" else None:
         case {"passages": [best, *_]}:
             is_known = any('"key": "water"' in message.text for message in request.messages)
-            answer = best["text"] + (" You told me that your water is hard." if is_known else "")
+            answer = " ".join(best["text"].split())
+            answer += " You told me that your water is hard." if is_known else ""
         case {"passages": []}:
             answer = "The handbook does not say."
         case {"orders": orders}:

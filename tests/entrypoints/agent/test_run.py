@@ -56,6 +56,22 @@ def test_a_tool_that_fails_is_not_said_to_have_completed(root, model):
     assert harnest_in_process("run", root, "Add them").stderr == "[tool] add running\n[tool] add failed\n"
 
 
+def test_a_tools_exception_is_shown_as_the_projects_lines_without_a_terminal_too(root, model):
+    (root / "tools/add.py").write_text(ADD.replace("a + b", "a // b"))
+    model.script(call("add", a=1, b=0), "Sorry.")
+
+    shown = harnest("run", root, "Add them").stderr
+
+    assert re.search(r"\n  ZeroDivisionError: .*\n    tools/add\.py:\d+ in add: return a // b\n", shown)
+
+
+def test_an_unquoted_message_is_not_taken_for_a_folder(root, monkeypatch):
+    monkeypatch.chdir(root)
+
+    with pytest.raises(HarnestError, match="give only the message, in quotes"):
+        harnest_in_process("run", "Hello", "there")
+
+
 def test_attached_files_go_with_the_message(root, model, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     Path("notes.toml").write_text("a = 1")

@@ -14,6 +14,14 @@ from harnest.domain.models.privacy import LITELLM_OFFLINE_ENV
 from harnest.domain.toolchain.agent_process import commands
 from harnest.entrypoints.containers.agent import AgentContainer, start_logging
 
+_SERVERS = (
+    commands.ServeCommand,
+    commands.ReloadCommand,
+    commands.SuperviseCommand,
+    commands.MCPStdioCommand,
+)
+"""A collector may read their logs. Any other command's are for a person, also when they go to a file."""
+
 
 def perform(
     command: commands.AgentCommand,
@@ -39,7 +47,7 @@ def perform(
         repair = "Install the agent's dependencies there, or let Harnest manage the environment."
         raise HarnestError(f"{sys.executable} {fault}\n  {repair}") from None
     container = make_container(plan=plan, root=root)
-    start_logging(container)
+    start_logging(container, **({} if isinstance(command, _SERVERS) else {"HARNEST_LOG_FORMAT": "text"}))
     if in_project and container.state_folder() is None:
         container.state_folder.override(root / ".harnest" / "state")
     return handle(container)

@@ -32,6 +32,9 @@ from harnest.entrypoints.agent.streams import results_only
 from harnest.entrypoints.agent.terminal import approves, ask, note
 from harnest.entrypoints.containers.agent import AgentContainer, running
 
+QUIET_STOP_SECONDS = 0.5
+STILL_STOPPING = "\nWaiting a few seconds for the running call to end. Press Ctrl-C again to leave it."
+
 
 def main(command: RunCommand, container: AgentContainer) -> None:
     """Send the message or, with none, chat until the input ends."""
@@ -160,10 +163,15 @@ class _Caller:
 
     async def _follow(self, run: ResponseStream) -> Response:
         async with run:
-            if self.output.streams:
-                async for event in run:
-                    self.output.event(event)
-            return await run.response()
+            try:
+                if self.output.streams:
+                    async for event in run:
+                        self.output.event(event)
+                return await run.response()
+            except asyncio.CancelledError:
+                if sys.stderr.isatty():  # A plain function cannot be interrupted, so the turn waits for it.
+                    asyncio.get_running_loop().call_later(QUIET_STOP_SECONDS, note, STILL_STOPPING)
+                raise
 
     async def _answer(self, response: Response, wait: Wait) -> Response:
         self.output.end_line()

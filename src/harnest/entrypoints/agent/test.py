@@ -12,7 +12,7 @@ from harnest.domain.common.errors import HarnestError
 from harnest.domain.toolchain.agent_process.commands import PytestCommand
 from harnest.entrypoints import pytest_plugin
 from harnest.entrypoints.agent.streams import results_only, silenced
-from harnest.entrypoints.containers.agent import AgentContainer, start_logging
+from harnest.entrypoints.containers.agent import AgentContainer
 
 # These come with the frameworks and the server, and no agent's test asked for them.
 UNWANTED_PLUGINS = ("anyio", "cacheprovider", "faker", "langsmith_plugin")
@@ -27,7 +27,6 @@ OUTPUTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
 def main(command: PytestCommand, container: AgentContainer) -> int:
     """Run pytest, and return its exit code."""
     root, folders = container.root(), command.folders
-    start_logging(container, HARNEST_LOG_FORMAT="text")  # a person reads pytest's report
     container.ephemeral.override(True)
     plugin = pytest_plugin.AgentUnderTest(container)
     plugins: list[object] = [pytest_plugin, plugin]

@@ -30,7 +30,7 @@ COMMANDS = {
         "restore": "Replace the agent's stored data with a backup.",
     },
     "Ship": {
-        "compile": "Build a directory artifact or a native executable.",
+        "compile": "Build an artifact, a native executable or an image.",
         "runtime": "Build a runtime pack that executables share.",
         "inspect": "Show what a build holds, and why.",
         "cache": "List or remove what executables have unpacked.",

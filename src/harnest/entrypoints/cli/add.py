@@ -49,6 +49,7 @@ _from_template(
     "An agent to hand conversations to.",
     owner_option,
     click.option("--folder", is_flag=True, help="Give it a folder, for tools and skills of its own."),
+    then="Check its model: a subagent has its own, and the agent does not start until that one is set up.",
 )
 _from_template("skill", "Instructions that the model loads on demand.", owner_option)
 _from_template(

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from harnest.domain.common.errors import HarnestError
 from harnest.domain.formats.layout import CONFIG_FILE
 from harnest.entrypoints.agent.options import message_to_send, run_options
 from harnest.entrypoints.console.context import CommandContext, pass_application
@@ -27,7 +28,11 @@ def command(application: CommandContext, /, folder: str, message: str | None, **
     cd helpdesk && harnest run "Where is order 1042?"
     """
     # Inside a project, a lone argument is the message. Path.is_dir would raise on a long one.
-    if message is None and Path(CONFIG_FILE).exists() and not os.path.isdir(folder):  # noqa: PTH112
+    if Path(CONFIG_FILE).exists() and not os.path.isdir(folder):  # noqa: PTH112
+        if message is not None:
+            raise HarnestError(
+                f"{folder} is not a folder\n  Inside an agent's folder, give only the message, in quotes."
+            )
         folder, message = ".", folder
     project = application.container.projects().load(Path(folder))
     options["message"] = message_to_send(message, enabled=project.plan.cli)

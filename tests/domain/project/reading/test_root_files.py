@@ -53,6 +53,16 @@ def test_a_folder_that_is_no_project_gets_one_message(tmp_path):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("given", [".", "shpo", "shop/tools", "shop/tools/hello", "shop/agent.py"])
+def test_a_wrong_folder_is_told_of_the_project_near_it(tmp_path, given):
+    (project(tmp_path / "shop") / "tools").mkdir(exist_ok=True)
+
+    with pytest.raises(InvalidProject) as refused:
+        load(tmp_path / given)
+
+    assert str(refused.value).endswith(f"Did you mean {tmp_path / 'shop'}?")
+
+
 def test_an_entrypoint_can_stand_in_for_that_of_the_config(tmp_path):
     project(tmp_path, {"agent.py": "other = Agent()"})
 

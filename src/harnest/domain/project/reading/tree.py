@@ -6,7 +6,9 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from harnest.domain.common.documents.reading import MIB, Document, Faults, read_bytes, read_document
@@ -19,6 +21,7 @@ from harnest.domain.project.reading.python import retired_names
 MAX_SOURCE_BYTES = 16 * MIB
 MAX_PACKAGE_BYTES = 64 * MIB
 """A skill, a plugin or an extension, with all of its files."""
+MAX_SUGGESTIONS = 3
 NOT_A_PROJECT = "Name an agent's folder, or create one with `harnest init`."
 _TYPED_SPACES = re.compile("[\xa0\u2000-\u200d\u202f\u3000]")
 """Python does not count these as printable, but the names of people's documents have them."""
@@ -28,13 +31,32 @@ def require_project(files: Files, folder: Path) -> Path:
     """Return a project's real path. Any other folder gets one plain error, not a list of faults."""
     root = files.resolve(folder)
     if files.entry(root) is None:
-        raise refusal(str(folder), "does not exist", NOT_A_PROJECT)
+        raise refusal(str(folder), "does not exist", _projects_near(files, root))
     if files.entry(root / CONFIG_FILE) is None:
-        above = next((parent for parent in root.parents if files.entry(parent / AGENT_FILE)), None)
-        repair = f"Did you mean {above}?" if above and files.entry(above / CONFIG_FILE) else NOT_A_PROJECT
-        repair = SourceTree(files, root).rename_to(CONFIG_FILE) or repair
+        repair = SourceTree(files, root).rename_to(CONFIG_FILE) or _projects_near(files, root)
         raise refusal(CONFIG_FILE, f"is missing, so {root} is not an agent project", repair)
     return root
+
+
+def _projects_near(files: Files, root: Path) -> str:
+    """Suggest the project that holds a path, those that it holds, or one beside it with a similar name."""
+
+    def is_project(folder: Path) -> bool:
+        with suppress(OSError):
+            return bool(files.entry(folder / AGENT_FILE) and files.entry(folder / CONFIG_FILE))
+        return False
+
+    def names_in(folder: Path) -> list[str]:
+        with suppress(OSError):
+            return [each.name for each in files.entries(folder) if is_project(folder / each.name)]
+        return []
+
+    found = [parent for parent in root.parents if is_project(parent)][:1]
+    if not found and files.entry(root):
+        found = [root / name for name in names_in(root)[:MAX_SUGGESTIONS]]
+    elif not found:
+        found = [root.parent / name for name in get_close_matches(root.name, names_in(root.parent), n=1)]
+    return f"Did you mean {' or '.join(map(str, found))}?" if found else NOT_A_PROJECT
 
 
 class SourceTree:
