@@ -45,27 +45,36 @@ class LocalProcesses:
 
     @asynccontextmanager
     async def start(self, command: Command) -> AsyncIterator["_Running"]:
-        options: dict[str, Any] = _placement(command) | {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.STDOUT,
-        }
+        starting = asyncio.create_task(_create(command))
         try:
-            if isinstance(command.arguments, str):
-                process = await asyncio.create_subprocess_shell(command.arguments, **options)
-            else:
-                process = await asyncio.create_subprocess_exec(*command.arguments, **options)
-        except FileNotFoundError as error:
-            raise ProgramNotFound(f"{error.filename} was not found") from None
-        try:
+            # If asyncio's start is cancelled, it kills the command and leaves the rest of its group running.
+            process = await asyncio.shield(starting)
             with _stopped_if_we_die(process.pid):
                 yield _Running(process)
         finally:
-            try:
-                _stop_group(process.pid, force=False)
-                await asyncio.wait([asyncio.ensure_future(process.wait())], timeout=GRACE_SECONDS)
-            finally:
-                _stop_group(process.pid, force=True)
+            await _stop(await starting)
+
+
+async def _create(command: Command) -> asyncio.subprocess.Process:
+    options: dict[str, Any] = _placement(command) | {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+    }
+    try:
+        if isinstance(command.arguments, str):
+            return await asyncio.create_subprocess_shell(command.arguments, **options)
+        return await asyncio.create_subprocess_exec(*command.arguments, **options)
+    except FileNotFoundError as error:
+        raise ProgramNotFound(f"{error.filename} was not found") from None
+
+
+async def _stop(process: asyncio.subprocess.Process) -> None:
+    try:
+        _stop_group(process.pid, force=False)
+        await asyncio.wait([asyncio.ensure_future(process.wait())], timeout=GRACE_SECONDS)
+    finally:
+        _stop_group(process.pid, force=True)
 
 
 class _Running:
