@@ -76,7 +76,8 @@ jobs:
           harnest compile journey/shop --format image -o shop.tar
           docker load -i shop.tar
           key=$(openssl rand -hex 32)
-          docker run --detach --name shop --read-only --cap-drop ALL -p 127.0.0.1:1907:1907 -e "HARNEST_API_KEYS=ci:$key" shop
+          docker run --detach --name shop --read-only --cap-drop ALL -p 127.0.0.1:1907:1907 \
+            -e "HARNEST_API_KEYS=ci:$key" -e HARNEST_ALLOW_STAND_IN=true shop
           trap 'docker logs shop' EXIT
           timeout 90 sh -c 'until docker inspect -f "{{.State.Health.Status}}" shop | grep -qx healthy; do sleep 1; done'
           curl --fail-with-body -H "Authorization: Bearer $key" --json '{"input": "Hello"}' http://127.0.0.1:1907/responses
