@@ -179,6 +179,18 @@ print(json.dumps([sorted(read), sorted(wanted - sys.modules.keys()), threading.a
     assert not {"CI", "COLUMNS", "OPENAI_API_KEY", "PATH", "PWD", "TERM", "TMPDIR", "USER"} & set(read)
 
 
+def test_macos_starts_a_new_interpreter(root, own_sockets):
+    as_on_macos = """
+import types
+from harnest.adapters.agent_process import spawning
+from harnest.entrypoints import programs
+spawning.sys = types.SimpleNamespace(platform="darwin")
+programs.harnest()
+"""
+    assert facts(root, [sys.executable, "-c", as_on_macos, *HARNEST[-2:]])["warm"] is False
+    assert not own_sockets.exists()
+
+
 def test_a_bad_setting_is_named(root, monkeypatch):
     monkeypatch.setenv("HARNEST_WARM_SECONDS", "off")
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from harnest.adapters.agent_process.channel import Channel
-from harnest.adapters.agent_process.spawning import UNSUITABLE, spawn
+from harnest.adapters.agent_process.spawning import UNSUITABLE, can_fork, spawn
 from harnest.domain.common.errors import HarnestError, RunFailed
 from harnest.domain.common.release import VERSION
 from harnest.domain.formats.plan import ApplicationPlan
@@ -57,7 +57,7 @@ class _Child:
         # it gets a session of its own, so that a signal to our whole group does not reach it twice.
         self._shares_job = sys.platform == "win32" or os.isatty(0)
         forked = None
-        if warm_parts and launch.warm_seconds and hasattr(os, "fork"):
+        if warm_parts and launch.warm_seconds and can_fork():
             from harnest.adapters.agent_process.warm.client import fork
 
             forked = fork(launch, warm_parts, far_end, shares_job=self._shares_job)

@@ -28,6 +28,14 @@ main(int(sys.argv.pop()))
 """
 
 
+def can_fork() -> bool:
+    """Say whether a fork of this process can go on to run an agent.
+
+    On macOS the system's libraries can crash in a fork, as when proxies are looked up (Python's bpo-33725).
+    """
+    return hasattr(os, "fork") and sys.platform != "darwin"
+
+
 def spawn(
     python: Path, module: str, sockets: Sequence[int], *, path: list[str] | None = None, **options: Any
 ) -> subprocess.Popen[bytes]:

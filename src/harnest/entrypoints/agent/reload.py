@@ -1,10 +1,10 @@
 """The agent process under `serve --reload`: it holds the framework, and starts a server for each build."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from harnest.adapters.agent_process.spawning import can_fork
 from harnest.adapters.models.through_litellm import import_litellm
 from harnest.domain.toolchain.agent_process.commands import ReloadCommand, SuperviseCommand
 from harnest.entrypoints.agent.lifetime import nothing_to_clean_up, until_exit
@@ -50,7 +50,7 @@ until_exit.callback(_builds.stop)
 
 def replace(command: ReloadCommand, container: AgentContainer) -> None:
     """Start a new build, and return once it accepts connections. If it cannot, the one before goes on."""
-    if hasattr(os, "fork"):
+    if can_fork():
         _import_ahead(container.plan().framework, command.features)
     work = Work(
         listener=command.listener,

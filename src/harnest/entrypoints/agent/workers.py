@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from pydantic import BaseModel
 
 from harnest.adapters.agent_process.channel import Channel
-from harnest.adapters.agent_process.spawning import interrupts_held, spawn
+from harnest.adapters.agent_process.spawning import can_fork, interrupts_held, spawn
 from harnest.domain.common.errors import RunFailed
 from harnest.domain.formats.plan import ApplicationPlan
 from harnest.domain.formats.server import resolve_settings
@@ -45,13 +45,13 @@ class Work(BaseModel):
 
 
 class WorkerProcess:
-    """One server: a fork of this process or, on a system with no `fork`, a new interpreter."""
+    """One server: a fork of this process or, on macOS and Windows, a new interpreter."""
 
     def __init__(self, container: AgentContainer, work: Work) -> None:
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         with theirs:
-            start = _Fork if hasattr(os, "fork") else _spawn
+            start = _Fork if can_fork() else _spawn
             self._process: _Fork | subprocess.Popen[bytes] = start(container, work, ours, theirs)
 
     def wait_until_ready(self, seconds: float | None = None) -> None:
