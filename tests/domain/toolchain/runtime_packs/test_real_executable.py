@@ -1,17 +1,21 @@
 """The one test that builds a whole runtime, from the package index. benchmarks/executables_trial.py goes further."""
 
+import gzip
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
+import tarfile
 import urllib.request
+from pathlib import Path
 
 import pytest
 
 from support.commands import free_port, harnest, serving
 from support.evals import obedient
-from support.images import Container, output_of, valid_bill
+from support.images import Container, layers, output_of, valid_bill
 from support.model_server import ModelServer, call
 from support.projects import write_project
 
@@ -48,6 +52,7 @@ def survey() -> str:
         f"zombies={sum(') Z ' in path.read_text() for path in Path('/proc').glob('[0-9]*/stat'))}",
     ]))
 """
+SECRET = "only-on-the-build-machine"
 BROKEN = """
 from harnest.agent import tool
 
@@ -63,7 +68,7 @@ def built(tmp_path_factory):
     """A folder with a project, `sample`, its executable, `agent`, and its image, `agent.tar`."""
     folder = tmp_path_factory.mktemp("built")
     tools = {"tools/foreign_folders.py": TOOL, "tools/survey.py": SURVEY, "tools/weigh.py": BROKEN}
-    project = write_project(folder / "sample", "langgraph", tools)
+    project = write_project(folder / "sample", "langgraph", tools | {".env": f"SHOP_KEY={SECRET}"})
     for form, name in (("executable", "agent"), ("image", "agent.tar")):
         done = harnest("compile", project, "--format", form, "-o", folder / name)
         assert done.returncode == 0, done.stderr
@@ -111,6 +116,21 @@ def test_an_image_serves_a_turn_from_its_own_read_only_root(built, tmp_path):
     assert subprocess.run(check, capture_output=True).returncode == 1
     assert [path.name for path in container.volume.iterdir()] == ["sample"]
     assert "completed" in output_of(*container.command("harnest-agent", "runs", "list"))
+
+
+def test_an_image_holds_nothing_of_the_build_machine(built):
+    private = [str(each).encode() for each in (SECRET, built, sys.prefix, Path.home() / ".cache")]
+    with tarfile.open(built / "agent.tar") as archive:
+        contents = {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
+    contents["bill"] = (built / "agent.tar.cdx.json").read_bytes()
+
+    for name, content in contents.items():
+        unpacked = (
+            gzip.GzipFile(fileobj=io.BytesIO(content)).read() if content[:2] == b"\x1f\x8b" else content
+        )
+        assert [text for text in private if text in unpacked] == [], name
+    owners = {(each.uname, each.gname) for layer in layers(built / "agent.tar").values() for each in layer}
+    assert owners == {("", "")}
 
 
 def test_the_bills_of_materials_of_a_real_runtime_are_valid(built):
