@@ -37,6 +37,14 @@ def pid(echo: str = "") -> int:
     """The process."""
     return os.getpid()
 '''
+PAYROLL = '''
+from harnest.agent import tool
+
+@tool(permission="payroll.read")
+def payroll() -> str:
+    """What everyone earns."""
+    return "plenty"
+'''
 LOG_IN = """
 import sys
 from contextlib import asynccontextmanager
@@ -99,7 +107,7 @@ def pid_of(response):
 def guarded(tmp_path_factory, model):
     slow = {"evalId": "held", "conversation": [turn(calling("block", name="eval"), "Result: released")]}
     files = {"evals/slow.evalset.json": json.dumps({"eval_set_id": "slow", "eval_cases": [slow]})}
-    root = agent(tmp_path_factory.mktemp("agent"), files=files)
+    root = agent(tmp_path_factory.mktemp("agent"), files=files | {"tools/payroll.py": PAYROLL})
     variables = {"HARNEST_API_KEYS": "ana:key-of-ana,ben:key-of-ben", "SHOP_SECRET": "open-sesame"}
     with serving("serve", root, env=model.environment | variables) as server:
         server.root = root
@@ -268,3 +276,30 @@ def test_a_tool_is_tried_in_a_session_and_no_model_hears_of_it(guarded, model):
 
         ana.post("/responses", json={"input": "hello", "sessionId": tried["sessionId"]}).raise_for_status()
         assert "tried alone" not in str(model.requests)
+
+
+def test_a_tool_is_not_tried_without_its_permission(guarded):
+    with client(guarded, "key-of-ana") as ana:
+        (tool,) = (each for each in ana.get("/_harnest/tools").json()["tools"] if each["name"] == "payroll")
+        call = {"agent": tool["agent"], "tool": "payroll", "arguments": {}}
+        assert (
+            "does not have the permission"
+            in ana.post("/_harnest/tools/run", json=call).json()["result"]["error"]
+        )
+
+
+def test_a_tried_tool_enters_no_eval_case(guarded):
+    with client(guarded, "key-of-ana") as ana:
+        session = {"sessionId": ana.post("/responses", json={"input": "hello"}).json()["sessionId"]}
+        owner = ana.get("/_harnest/tools").json()["tools"][0]["agent"]
+        call = {"agent": owner, "tool": "note", "arguments": {"text": "tried alone"}}
+        tried = ana.post("/_harnest/tools/run", json=call | session).json()
+
+        saved = ana.post("/_harnest/evals/cases", json=session | {"suiteId": "tried", "caseId": "chat"})
+        exported = ana.post("/_harnest/evals/exports", json={"runId": tried["id"], "suiteId": "tried"})
+
+    file = guarded.root / saved.json()["path"]
+    text = file.read_text()
+    file.unlink()
+    assert "tried alone" not in text
+    assert (exported.status_code, "tried one tool" in exported.text) == (400, True), exported.text

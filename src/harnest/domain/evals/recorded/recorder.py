@@ -20,6 +20,7 @@ from harnest.domain.evals.transcripts import by_turn
 from harnest.domain.runtime.application.application import Application
 from harnest.domain.runtime.application.tools import Tool
 from harnest.domain.runtime.journal.record import Entry, StartingPoint
+from harnest.domain.runtime.journal.request import TOOL_TRIAL
 from harnest.domain.runtime.memory.service import Memories
 
 MAX_RUNS = 1000
@@ -58,7 +59,9 @@ class Recorder:
         turns, notes = [], []
         for number, turn in enumerate(by_turn([each for each in entries if not each.from_client]), 1):
             run = runs.get(turn[0].id) or _unknown_run(turn)
-            if run.status in ("completed", "denied"):
+            if run.transport == TOOL_TRIAL:
+                notes.append(f"Turn {number} is left out, as it only tried one tool.")
+            elif run.status in ("completed", "denied"):
                 turns.append(RunWithText(run, turn))
             else:
                 notes.append(
@@ -75,6 +78,8 @@ class Recorder:
         run = found.run
         if run.status in ("in_progress", "requires_action"):
             raise HarnestError(f"{run.id} has not ended")
+        if run.transport == TOOL_TRIAL:
+            raise HarnestError(f"{run.id} only tried one tool, and has no message to play again")
         if not (found.entries and run.user_id and run.session_id):
             raise HarnestError(f"the session of {run.id} has been deleted, and its text with it")
         user = AuthPrincipal(run.user_id)
