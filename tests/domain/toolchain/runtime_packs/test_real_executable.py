@@ -120,6 +120,8 @@ def test_an_image_serves_a_turn_from_its_own_read_only_root(built, tmp_path):
 
 def test_an_image_holds_nothing_of_the_build_machine(built):
     private = [str(each).encode() for each in (SECRET, built, sys.prefix, Path.home() / ".cache")]
+    if Path(sys.base_prefix).is_relative_to(Path.home()):
+        private.append(sys.base_prefix.encode())
     with tarfile.open(built / "agent.tar") as archive:
         contents = {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
     contents["bill"] = (built / "agent.tar.cdx.json").read_bytes()

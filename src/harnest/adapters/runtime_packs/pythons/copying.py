@@ -13,6 +13,7 @@ from typing import Literal
 from harnest.adapters.runtime_packs.pythons.finishing import (
     compile_bytecode,
     forget_build_folder,
+    forget_home,
     forget_prefix,
 )
 from harnest.adapters.runtime_packs.pythons.libraries import SharedLibraries
@@ -91,6 +92,7 @@ class PythonCopy:
             forget_build_folder(self._folder, copy.packages, copy.scripts, programs=executable.parent)
             if sys.platform == "linux":
                 self._libraries.add_for_packages(copy.packages)
+                forget_home([executable, *self._folder.glob("lib/libpython*")], self._source.prefix)
             compile_bytecode(self._processes, executable, self._folder)
 
     def _describe(self, python: Path) -> Layout:

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,6 +31,20 @@ def forget_prefix(standard_library: Path, prefix: Path) -> None:
     """Remove the installation's path, which is under the user's home, from Python's build settings."""
     for settings in standard_library.glob("_sysconfig*"):
         _replace(settings, settings.read_bytes().replace(bytes(prefix), b"/install"))
+
+
+def forget_home(binaries: Iterable[Path], prefix: Path) -> None:
+    """Mask the user's home in the path that was compiled into a Python which was built there, as by pyenv.
+
+    The path keeps its length, and its end, which a linker may share with another string.
+    """
+    home = Path.home()
+    if home.name and prefix.is_relative_to(home):
+        masked = b"/".ljust(len(bytes(home)), b"x") + bytes(prefix).removeprefix(bytes(home))
+        for binary in binaries:
+            mode = binary.stat().st_mode
+            _replace(binary, binary.read_bytes().replace(bytes(prefix), masked))
+            binary.chmod(mode)
 
 
 def forget_build_folder(folder: Path, packages: Path, scripts: Path, *, programs: Path) -> None:
