@@ -137,9 +137,8 @@ class ApiConnection:
         if not (base_url := settings.url or server_of(document, settings.source)):
             raise UnsupportedSpec("names no server with a whole address. Give base_url=")
         is_elsewhere = is_url(settings.source) and urlsplit(base_url)[:2] != urlsplit(settings.source)[:2]
-        if (
-            self._headers and is_elsewhere and not settings.url
-        ):  # Whoever serves it would choose who gets them.
+        # Otherwise whoever serves the description would choose who gets the headers.
+        if self._headers and is_elsewhere and not settings.url:
             raise UnsupportedSpec(
                 "names a server at another address. Give base_url= to say who gets headers="
             )

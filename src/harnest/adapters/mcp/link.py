@@ -129,9 +129,8 @@ class SdkSession:
             self._retired = True
             return NotDelivered(self._told(f"did not take the request: {_reason(error)}"))
         if isinstance(error, TimeoutError):
-            self._retired |= (
-                self._target.settings.transport == "sse"
-            )  # Its writer does not survive a failure.
+            # The writer of an SSE connection does not survive a failure.
+            self._retired |= self._target.settings.transport == "sse"
             return MCPError(self._told(f"did not answer within {self._timeout:g} seconds. {UNCERTAIN}"))
         if isinstance(error, sdk.ConnectionClosedError):
             return MCPError(self._told(f"went away before it answered. {UNCERTAIN}"))

@@ -34,9 +34,8 @@ class LocalVirtualEnvironments:
             made = self._processes.run(Command([*arguments, staged.folder]))
             if made.code:
                 raise HarnestError(f"{python} could not create an environment\n{made.stdout}{made.stderr}")
-            if (
-                sys.platform == "win32"
-            ):  # Or uv builds the path into each script's .exe, where it cannot be changed.
+            if sys.platform == "win32":
+                # Otherwise uv builds the path into each script's .exe, where it cannot be changed.
                 self._files.append(staged.folder / "pyvenv.cfg", b"relocatable = true\n")
             yield staged
 

@@ -96,9 +96,8 @@ class SqlFileCatalogue:
 
     async def unwanted(self, scope: AssetScope | None, *, after: str, limit: int) -> list[StoredFile]:
         where, values = self._within(scope)
-        either = " UNION ".join(
-            f"{FILES} WHERE {where} AND {cause}" for cause in UNWANTED
-        )  # Each has an index.
+        # Each cause has an index.
+        either = " UNION ".join(f"{FILES} WHERE {where} AND {cause}" for cause in UNWANTED)
         query = f"SELECT * FROM ({either}) AS f WHERE key > ${len(values) + 1} ORDER BY key LIMIT {limit:d}"
         return [_file(row) for row in await self._engine.read(query, *values, after)]
 

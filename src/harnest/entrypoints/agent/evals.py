@@ -27,8 +27,8 @@ from harnest.entrypoints.agent.streams import results_only, silenced
 from harnest.entrypoints.agent.watchdog import watchdog
 from harnest.entrypoints.containers.agent import AgentContainer, running
 from harnest.entrypoints.containers.evals import EVAL_LIMITS, EvalsContainer
+from harnest.entrypoints.interrupts import INTERRUPTED
 
-INTERRUPTED = 130
 SHORTEST_BLOCK = 5
 """Seconds. A library's first import may hold the event loop for nearly that long."""
 MARKS = {"passed": ".", "failed": "F", "error": "E", "not_evaluated": "?"}

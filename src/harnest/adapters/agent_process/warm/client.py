@@ -54,12 +54,13 @@ def fork(launch: Launch, parts: Sequence[str], far_end: int, *, shares_job: bool
     if session in (0, os.getpgrp()):  # No shell of ours has made this job, so none will follow it.
         return None
     request = {"root": launch.root, "variables": dict(launch.variables), "job": os.getpgrp() * shares_job}
+    names = launch.variables.keys() - variables.keys()
     with suppress(OSError):  # A new interpreter may work, and otherwise says what is wrong.
         address = address_for(VERSION, launch.python, parts, variables, session, launch.warm_seconds)
         with suppress(ConnectionError, FileNotFoundError, TimeoutError):
-            return _ask(address, request, far_end, launch.variables.keys() - variables.keys())
+            return _ask(address, request, far_end, names)
         _start(address, launch, parts, variables, session)
-        return _ask(address, request, far_end, launch.variables.keys() - variables.keys())
+        return _ask(address, request, far_end, names)
     return None
 
 
@@ -89,6 +90,7 @@ def _start(
 
 
 def _ask(address: Path, request: object, far_end: int, names: set[str]) -> ForkedProcess | None:
+    """`names` are the command's variables that the warm process lacks. None if its imports read any."""
     with ExitStack() as unless_forked:
         connection = unless_forked.enter_context(socket.socket(socket.AF_UNIX))
         connection.settimeout(START_SECONDS)

@@ -32,8 +32,8 @@ from harnest.domain.runtime.turn.agent_run import OUTSIDE_A_TURN, AgentRun, curr
 class AdkAgent:
     def __init__(self, agent: BoundAgent, plugins: Sequence[BasePlugin]) -> None:
         self._agent = agent
-        # The turn writes each request, so an `LlmAgent` would only prepare ones that nobody sends.
         self._has_plugins = bool(plugins)
+        # The turn writes each request, so an `LlmAgent` would only prepare ones that nobody sends.
         steps = _Steps(name=agent.name, plugins=AuthoredPlugins(plugins) if plugins else None)
         self._runner = SessionRunner(app_of(steps, agent.name, plugins))
         self._config = RunConfig()
@@ -108,6 +108,8 @@ class _Steps(BaseAgent):
 
 
 class _TurnsModel(BaseLlm):
+    """Names the model of the agent that is only for inspection."""
+
     def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:

@@ -104,9 +104,8 @@ class HookPlugin(BasePlugin):
             calls.tool_not_run(id(tool_context))
             return None
         if tool_context.function_call_id in calls.raised and isinstance(result, dict):
-            result.update(
-                without_secrets_in(result)
-            )  # In place, so that the author's own callbacks still run.
+            # It is changed in place, so that the author's own callbacks still run.
+            result.update(without_secrets_in(result))
         calls.tool_ended(id(tool_context), result)
         if tool.is_long_running and not result:
             return None  # The call waits for the caller. The hooks see the result that follows.

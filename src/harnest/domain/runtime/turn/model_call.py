@@ -1,4 +1,4 @@
-"""One model call, with its hooks and its span."""
+"""One model call, with its hooks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

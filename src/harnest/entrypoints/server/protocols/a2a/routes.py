@@ -36,9 +36,8 @@ STATUS_NAMES = {
 def a2a_routes(agent: ServedAgent, taken: Collection[str]) -> list[HTTPRouteHandler]:
     let_streams_drain()
     for name in ("a2a.server", "a2a.compat", "a2a.utils.error_handlers"):
-        logging.getLogger(name).setLevel(
-            logging.CRITICAL
-        )  # They would log callers' mistakes, with their text.
+        # They would log callers' mistakes, with their text.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     legacy: dict[tuple[str, str], bool] = defaultdict(bool)
     for interface in interfaces_of(agent.application.plan.card):
         path = interface.path

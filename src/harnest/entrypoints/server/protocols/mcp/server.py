@@ -29,9 +29,8 @@ NO_FIELDS = {"type": "object", "properties": {}}
 
 def mcp_server(agent: ServedAgent) -> Server[Any]:
     """Build an MCP server whose one tool is the agent."""
-    logging.getLogger("mcp.server").setLevel(
-        logging.ERROR
-    )  # It would log callers' mistakes, with their text.
+    # It would log callers' mistakes, with their text.
+    logging.getLogger("mcp.server").setLevel(logging.ERROR)
     tool, card = tool_of(agent.application), agent.application.plan.card
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
