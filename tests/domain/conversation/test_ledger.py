@@ -9,10 +9,11 @@ import pytest
 
 from harnest.adapters.models.prices import PriceList
 from harnest.auth import AuthPrincipal
+from harnest.domain.assets.errors import AssetStoreError
 from harnest.domain.assets.service import as_stream
 from harnest.domain.common.errors import HarnestError
 from harnest.domain.conversation.attachments import from_bytes
-from harnest.domain.conversation.errors import LimitReached, NotFound, TooLarge
+from harnest.domain.conversation.errors import LimitReached, NotFound, StoreUnavailable, TooLarge
 from harnest.domain.conversation.exchange import TurnRequest
 from harnest.domain.conversation.ledger.ports import RunFilter
 from harnest.domain.conversation.ledger.reading import run_of
@@ -390,3 +391,21 @@ async def test_a_users_files_cannot_pass_their_quota(start, database):
         await upload(BEN, bens)
         await service.sessions.delete(ANA, one)
         assert (await say(service, "Read this", session_id=two, attachments=(inline,))).status == "completed"
+
+
+@in_event_loop
+async def test_an_upload_that_the_store_fails_takes_none_of_the_quota(start, database, monkeypatch):
+    async def upload():
+        return await service.files.upload(ANA, session, as_stream(b"x" * 1500), name="a.txt")
+
+    async def unavailable(content):
+        raise AssetStoreError("The store is down")
+        yield
+
+    async with start(database, {"limits": {"perUser": {"fileBytes": "2KiB"}}}) as service:
+        session = (await service.sessions.create(ANA)).id
+        with monkeypatch.context() as outage, pytest.raises(StoreUnavailable):
+            outage.setattr("harnest.domain.assets.service._chunks_of", unavailable)
+            await upload()
+
+        assert (await upload()).size_bytes == 1500

@@ -90,6 +90,9 @@ class SqlFileCatalogue:
         query = "SELECT SUM(size_bytes) FROM harnest_files WHERE app = $1 AND user_id = $2"
         return int((await self._engine.read(query, self._app, user_id))[0][0] or 0)
 
+    async def stop_counting(self, file: StoredFile) -> None:
+        await self._engine.write_one("UPDATE harnest_files SET size_bytes = 0 WHERE key = $1", file.key)
+
     async def discard(self, file: StoredFile) -> None:
         query = f"UPDATE harnest_files SET expires_at = 0 WHERE {IN_SCOPE} AND id = $4 AND store = $5"
         await self._engine.write_one(query, *self._of(file.scope), file.id, file.store)

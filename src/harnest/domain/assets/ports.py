@@ -35,6 +35,9 @@ class FileCatalogue(Protocol):
     async def bytes_of_user(self, user_id: str) -> int:
         """Sum the sizes of those files."""
 
+    async def stop_counting(self, file: StoredFile) -> None:
+        """Leave a file out of that sum. It stays listed, so that any part that was written is deleted."""
+
     async def discard(self, file: StoredFile) -> None:
         """Make a file unwanted, with any other copy that has its id."""
 

@@ -113,7 +113,11 @@ class Assets:
         async with self._writes:
             await self._catalogue.begin(file)
             await self._check_quota(file)
-            file = replace(file, id=await self._place_of(file).write(file, _chunks_of(new.content), path))
+            try:
+                file = replace(file, id=await self._place_of(file).write(file, _chunks_of(new.content), path))
+            except Exception:  # Otherwise tries during an outage would use up the user's quota.
+                await self._catalogue.stop_counting(file)
+                raise
         return file, await self._catalogue.finish(file)
 
     async def join_session(self, scope: AssetScope) -> None:
