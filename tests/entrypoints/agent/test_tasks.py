@@ -85,7 +85,7 @@ def notes(tmp_path):
     return read
 
 
-def assert_once_per_tick(notes):
+def assert_once_per_tick(notes, repeats=0):
     """Ticks may end out of order, and the very first may come before every process knows the schedule."""
 
     def gaps():
@@ -93,7 +93,7 @@ def assert_once_per_tick(notes):
         return [later - earlier for earlier, later in pairwise(seconds)]
 
     eventually(lambda: max(gaps()[2:], default=2) <= 1)
-    assert 0 not in gaps()
+    assert gaps().count(0) <= repeats
 
 
 def test_two_replicas_fire_each_tick_once_and_finish_the_task_of_a_killed_one(tmp_path, environment, notes):
@@ -129,7 +129,7 @@ def test_workers_share_sqlite_and_a_lost_ones_task_is_finished(tmp_path, environ
         os.kill(pid, signal.SIGKILL)
         (tmp_path / "go").touch()
         assert eventually(lambda: notes("ended")) == ["version 1"]
-        assert_once_per_tick(notes)
+        assert_once_per_tick(notes, repeats=1)  # The kill may come between a tick's work and its record.
 
 
 def test_a_task_that_kills_its_process_uses_up_its_retries(tmp_path, environment, notes):

@@ -85,7 +85,7 @@ def test_two_replicas_and_the_death_of_one(tmp_path, model, threads, framework):
         assert approve(stored).json()["outputText"] == "Result: refunded"
         assert two.ask("did it work?", busy).status_code == 200
         assert two.messages(busy)[2]["content"] == OUTCOME_UNKNOWN
-        assert approve(held).status_code == 503
+        assert approve(held).status_code in (409, 503)  # 409 if recovery has ended its turn already.
         assert two.poll(held["sessionId"], held["id"])["status"] == "failed"
         assert sorted(two.marks()) == ["charge", "plan eu", "refund ana"]
 

@@ -91,7 +91,7 @@ class OllamaThroughLiteLLM(ModelDecorator):
         return reply
 
 
-class _Unchecked(Exception):
+class _Unchecked(ModelError):
     """A stream has begun that may answer a prompt which was cut."""
 
 
