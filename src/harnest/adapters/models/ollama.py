@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from harnest.adapters.models.dialects.base import Json, base64_of, present
 from harnest.adapters.models.dialects.chat import Chat
 from harnest.adapters.models.over_http import CONNECT_SECONDS, HttpModel, encoded
+from harnest.domain.common.errors import HarnestError
 from harnest.domain.common.urls import proxy_for
 from harnest.domain.common.values import json_object
 from harnest.domain.models.decorator import ModelDecorator
@@ -91,7 +92,7 @@ class OllamaThroughLiteLLM(ModelDecorator):
         return reply
 
 
-class _Unchecked(ModelError):
+class _Unchecked(HarnestError):
     """A stream has begun that may answer a prompt which was cut."""
 
 
