@@ -87,7 +87,8 @@ def test_what_keeps_studio_from_starting_is_named(root, tmp_path):
     bare.chmod(0o755)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, message in [
-            (["--workspace", root / "missing"], "is not an existing folder"),
+            ([root / "missing"], "is not an existing folder"),
+            ([root, "--workspace", root], "not both"),
             (["--workspace", root, "--port", taken.getsockname()[1]], "already in use"),
             (["--python", bare], "cannot run Studio: ModuleNotFoundError"),
         ]:
