@@ -51,10 +51,13 @@ def agui_turn(*, stream: bool) -> Turn:
 
 
 def a2a_turn(*, stream: bool) -> Turn:
-    message = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": QUESTION}]}
-    method = "SendStreamingMessage" if stream else "SendMessage"
-    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"message": message}}
-    return posting("/a2a", lambda: body, {"a2a-version": "1.0"}, whole=not stream)
+    def body() -> dict:
+        # A message whose id was seen before would only be replayed.
+        message = {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": [{"text": QUESTION}]}
+        method = "SendStreamingMessage" if stream else "SendMessage"
+        return {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"message": message}}
+
+    return posting("/a2a", body, {"a2a-version": "1.0"}, whole=not stream)
 
 
 def mcp_turn(*, stream: bool) -> Turn:

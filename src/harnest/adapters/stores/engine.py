@@ -67,6 +67,9 @@ class Engine(Protocol):
     async def write_one(self, sql: str, *values: Any) -> Rows:
         """Run one statement as a transaction of its own."""
 
+    async def write_if(self, first: Statement, rest: Sequence[Statement]) -> bool:
+        """Write `only_if(first, rest)`, perhaps as one statement, so none may rely on another's changes."""
+
     def for_thread(self) -> AbstractContextManager[Callable[[str, Rows], None]]:
         """Give a thread a blocking function that runs a statement for each row, on its own connection."""
 
@@ -78,6 +81,13 @@ def single(sql: str, *values: Any) -> Transaction[Rows]:
 def each(statements: Iterable[Statement]) -> Transaction[None]:
     for statement in statements:
         _ = yield statement
+
+
+def only_if(first: Statement, rest: Iterable[Statement]) -> Transaction[bool]:
+    """Run the rest only if the first returns a row, and say whether it did."""
+    if has_row := bool((yield first)):
+        yield from each(rest)
+    return has_row
 
 
 def for_rows(sql: str, rows: Rows) -> list[Statement]:

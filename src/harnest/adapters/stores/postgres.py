@@ -1,14 +1,15 @@
 """PostgreSQL through asyncpg. Concurrent commits share the server's own flush of its log."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+import re
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import asyncpg
 
-from harnest.adapters.stores.engine import Dialect, Rows, T, Transaction
+from harnest.adapters.stores.engine import Dialect, Rows, Statement, T, Transaction, only_if
 from harnest.adapters.stores.postgres_connections import Connector
 from harnest.domain.authoring.stores import PostgresStore
 from harnest.domain.common.postgres_url import read_postgres_url
@@ -32,6 +33,8 @@ TIMEOUT_SECONDS = 15
 BEGIN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s'"""
 FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+MAX_JOINED = 16
+"""Statements in one. Each different join is prepared anew."""
 LASTING_FAILURES = ("22", "23", "28", "3D", "42", "53100", "54")
 """The SQLSTATEs that waiting does not mend: bad data, a refused login or statement, and a full disk."""
 
@@ -39,6 +42,22 @@ LASTING_FAILURES = ("22", "23", "28", "3D", "42", "53100", "54")
 @cache
 def _translate(sql: str) -> str:
     return sql.format_map(DIALECT)
+
+
+@lru_cache
+def _joined(parts: tuple[tuple[str, int], ...]) -> str:
+    """Make one statement of several, each given with its number of parameters, to save their round trips.
+
+    It divides by zero, and so changes nothing, unless the first returns a row.
+    """
+    clauses, before = [], 0
+    for number, (sql, parameters) in enumerate(parts):
+        start, *pieces = re.split(r"\$(\d+)", sql)
+        shifted = (f"${int(n) + before}{text}" for n, text in zip(pieces[::2], pieces[1::2], strict=True))
+        clauses.append(f"part{number} AS ({start}{''.join(shifted)})")
+        before += parameters
+    # PostgreSQL runs the unread parts last to first, and rows must be locked in their usual order.
+    return _translate(f"WITH {', '.join(reversed(clauses))} SELECT 1 / COUNT(*) FROM part0")
 
 
 async def _nothing_to_reset(connection: asyncpg.Connection) -> None:
@@ -75,6 +94,16 @@ class PostgresEngine:
             return rows
 
     write_one = read  # Outside a transaction a statement commits by itself, in one round trip.
+
+    async def write_if(self, first: Statement, rest: Sequence[Statement]) -> bool:
+        parts = [(sql, row) for sql, values, many in (first, *rest) for row in (values if many else [values])]
+        if len(parts) > MAX_JOINED:
+            return await self.write(only_if(first, rest))
+        sql = _joined(tuple((sql, len(row)) for sql, row in parts))
+        async with self._connection(self._pools[0]) as connection:
+            with suppress(asyncpg.DivisionByZeroError):
+                return bool(await connection.fetch(sql, *(value for _, row in parts for value in row)))
+        return False
 
     @contextmanager
     def for_thread(self) -> Iterator[Callable[[str, Rows], None]]:

@@ -9,14 +9,24 @@ import os
 import random
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from harnest.adapters.stores.engine import Dialect, Rows, T, Transaction, each, for_rows, single
+from harnest.adapters.stores.engine import (
+    Dialect,
+    Rows,
+    Statement,
+    T,
+    Transaction,
+    each,
+    for_rows,
+    only_if,
+    single,
+)
 from harnest.domain.conversation.errors import StoreOutage, StoreUnavailable
 
 DIALECT = Dialect(
@@ -108,6 +118,9 @@ class MemoryEngine:
     async def write_one(self, sql: str, *values: Any) -> Rows:
         return await self.read(sql, *values)
 
+    async def write_if(self, first: Statement, rest: Sequence[Statement]) -> bool:
+        return await self.write(only_if(first, rest))
+
     @contextmanager
     def for_thread(self) -> Iterator[Callable[[str, Rows], None]]:
         yield lambda sql, rows: None  # It renews leases, and no other process can see these.
@@ -155,6 +168,9 @@ class SqliteEngine:
 
     async def write_one(self, sql: str, *values: Any) -> Rows:
         return await self.write(single(sql, *values))
+
+    async def write_if(self, first: Statement, rest: Sequence[Statement]) -> bool:
+        return await self.write(only_if(first, rest))
 
     @contextmanager
     def for_thread(self) -> Iterator[Callable[[str, Rows], None]]:

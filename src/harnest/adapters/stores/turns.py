@@ -7,7 +7,7 @@ from harnest.adapters.stores.admissions import admit
 from harnest.adapters.stores.approvals import offer_to_approvers
 from harnest.adapters.stores.codec import as_json, decode_items, encode, encode_items
 from harnest.adapters.stores.continuations import make_due_if_settled
-from harnest.adapters.stores.engine import Statement, Transaction, each, for_rows, reading
+from harnest.adapters.stores.engine import Statement, Transaction, each, for_rows, only_if, reading
 from harnest.adapters.stores.ledger_writes import ledger_updates
 from harnest.adapters.stores.tables import (
     IS_OPEN,
@@ -46,21 +46,17 @@ class SqlTurns(Tables):
         texts = [encode(entry) for entry in turn.entries] if has_ended else []
         row = (lease.key, lease.fence, turn.id, turn.stored, encode_items(items))
         stops = [item for item in items if type(item) in (Paused, WaitSettled, Ended)]
-        rest = [*self._session_updates(lease, stops, state, len(texts)), *self._wait_updates(turn, stops)]
+        first, waits = Statement(APPEND, row), [*self._wait_updates(turn, stops)]
+        rest = [*self._session_updates(lease, stops, state, len(texts)), *waits]
         if has_ended:
             rest += [*self._ending(lease, turn), *add_entries(lease.key, lease.length, texts)]
-
-        def transaction() -> Transaction[bool]:
-            if is_new := bool((yield Statement(APPEND, row))):
-                yield from each(rest)
-            return is_new
-
         with self._lanes.for_user(turn.user_id) as lanes:
             rest += ledger_updates(
                 self._app, turn, items, session=lease.key, position=lease.length, lanes=lanes
             )
+            # The statements of a wait build on each other.
             is_new = await (
-                self._engine.write(transaction()) if rest else self._engine.write_one(APPEND, *row)
+                self._engine.write(only_if(first, rest)) if waits else self._engine.write_if(first, rest)
             )
         if not (
             is_new or await self._engine.read(WAS_APPENDED, self._app, turn.id, turn.stored, lease.fence)
