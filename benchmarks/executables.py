@@ -71,7 +71,7 @@ class Builds:
         self.packages = peer_environment("adk").parent
         self.tools = peer_environment("adk", "pyinstaller", "pex")
         seconds([*HARNEST, "compile", self.project, "-o", FOLDER / "artifact"])
-        # Once unmeasured: a checkout builds its launcher, uv fetches a Python, pex fills its cache.
+        # Once unmeasured: a checkout builds its launcher, and pex fills its cache.
         self.harnest(first=True)
         self.pex()
 
@@ -79,6 +79,7 @@ class Builds:
         if first:
             emptied(self.project / ".harnest/environments/executable")
         edit(self.project / "agent.py")
+        variables["UV_PYTHON_DOWNLOADS"] = "never"  # As the peers do, it packs this machine's Python.
         return seconds(
             [*HARNEST, "compile", self.project, "--format", form, "-o", OUTPUTS[form]], **variables
         )
